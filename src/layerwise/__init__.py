@@ -1,0 +1,28 @@
+"""Multilayer perceptrons trained by backpropagation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from layerwise.errors import DataWarning as DataWarning
+    from layerwise.errors import DivergenceError as DivergenceError
+    from layerwise.errors import InputError as InputError
+
+# Names load on first use, because importing scikit-learn takes about a second.
+_HOMES = {
+    "DataWarning": "errors",
+    "DivergenceError": "errors",
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'layerwise' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"layerwise.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The public estimators: thin fronts that keep scikit-learn's contract."""

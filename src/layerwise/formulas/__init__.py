@@ -1,0 +1,1 @@
+"""Each activation, loss, optimizer and schedule, written once for every back end."""

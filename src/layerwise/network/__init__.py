@@ -1,0 +1,1 @@
+"""The architecture, its parameters, and the readable forward and backward passes."""

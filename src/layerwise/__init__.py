@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from layerwise.errors import DataWarning as DataWarning
     from layerwise.errors import DivergenceError as DivergenceError
     from layerwise.errors import InputError as InputError
+    from layerwise.tables.reading import read_table as read_table
 
 # Names load on first use, because importing scikit-learn takes about a second.
 _HOMES = {
     "DataWarning": "errors",
     "DivergenceError": "errors",
     "InputError": "errors",
+    "read_table": "tables.reading",
 }
 __all__ = list(_HOMES)
 

@@ -39,10 +39,12 @@ def _available_bytes() -> int:
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available]
-    # psutil reports the whole machine, though a container or `ulimit -v` may allow far less.
+    # psutil reports the whole machine, though a container or `ulimit` may allow far less.
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (cap := container.read_text().strip()).isdigit():
         room.append(int(cap) - used.rss)
-    if hasattr(psutil, "RLIMIT_AS") and (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        room.append(addresses - used.vms)
+    if hasattr(psutil, "RLIMIT_AS"):
+        for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (allowed := process.rlimit(resource)[0]) > 0:
+                room.append(allowed - taken)
     return max(min(room), 0)

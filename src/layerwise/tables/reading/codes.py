@@ -31,8 +31,8 @@ def without_stated(column: pl.Series, missing: list[str]) -> pl.Series:
     return without(column, column.cast(pl.String).is_in(missing))
 
 
-def screen(columns: list[pl.Series], request: Request) -> list[pl.Series]:
-    """Null what is not finite, and point out extremes that look like codes for missing."""
+def screen(columns: list[pl.Series], request: Request) -> tuple[list[pl.Series], list[float]]:
+    """Null what is not finite. Point out, and return, extremes that look like codes for missing."""
     infinite = []
     suspects = defaultdict(list)
     screened = []
@@ -49,13 +49,15 @@ def screen(columns: list[pl.Series], request: Request) -> list[pl.Series]:
     if infinite:
         note(request.about(f"infinite values in {name_columns(infinite)} were read as missing."))
     for code, names in suspects.items():
+        if code in request.remembered.get("unstated_codes", ()):
+            continue  # The model has learnt it as a number, so it must stay one.
         note(
             request.about(
                 f"{code:.10g} in {name_columns(names)} looks like a code for a missing value, "
                 f"but was read as a number; pass --missing={code:.10g} if it is one."
             )
         )
-    return screened
+    return screened, sorted(suspects)
 
 
 def _stands_apart(column: pl.Series, code: float) -> bool:

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import polars as pl
@@ -21,6 +21,7 @@ from layerwise.tables.reading.trimming import trim
 
 _HEAD_BYTES = 2**22
 _BATCH_CELLS = 1_000_000
+_PLAIN_MARKS = ("NA", "?", "nan", "NaN", "NULL")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9][0-9]{0,17}|0)?\n)*+")
 _FLOATS = re.compile(r"(?:(?:-?(?:[1-9][0-9]{0,17}|0)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?\n)*+")
 # A point that cannot be one between thousands.
@@ -55,8 +56,12 @@ def _read_regular(content: Content, request: Request) -> Grid | None:
     one_line_each = list(split(lines[: layout.first_data_row], separator)) == rows[: -len(body)]
     if not body or not one_line_each or {len(row) for row in body if row} != {layout.width}:
         return None
-    types = _plain_types([row for row in body if row], layout, request)
-    for attempt in (types, [pl.String] * layout.width):
+    columns = list(zip(*filter(None, body), strict=True))
+    marks = _plain_marks(columns)
+    types = _plain_types(columns, marks, layout, request)
+    as_text: list[type[pl.DataType]] = [pl.String] * layout.width
+    # A later cell may not be what the first rows promised.
+    for attempt in [types] if types == as_text else [types, as_text]:
         try:
             cells = pl.read_csv(
                 content,
@@ -64,6 +69,8 @@ def _read_regular(content: Content, request: Request) -> Grid | None:
                 separator=separator,
                 skip_lines=layout.first_data_row,
                 schema={f"column_{position}": dtype for position, dtype in enumerate(attempt)},
+                null_values={f"column_{p}": marks[p] for p in marks if attempt[p] != pl.String}
+                or None,
                 glob=False,
             )
         except pl.exceptions.PolarsError:
@@ -100,9 +107,21 @@ def _first_lines(content: Content, request: Request) -> list[str]:
         return []
 
 
-def _plain_types(body: list[Row], layout: Layout, request: Request) -> list[type[pl.DataType]]:
+def _plain_marks(columns: list[tuple[str, ...]]) -> dict[int, str]:
+    """Return the missing mark that Polars may look for in each column, by position."""
+    found = [(p, mark) for p, cells in enumerate(columns) for mark in _PLAIN_MARKS if mark in cells]
+    # One column keeps its marks, which tells a row of them from an empty row.
+    return {position: mark for position, mark in found if position != found[0][0]}
+
+
+def _plain_types(
+    columns: list[tuple[str, ...]], marks: dict[int, str], layout: Layout, request: Request
+) -> list[type[pl.DataType]]:
     """Choose the columns that Polars may parse as numbers, several times faster than via text."""
-    types = [_plain_type(cells) for cells in zip(*body, strict=True)]
+    types = [
+        _plain_type([cell for cell in cells if cell != marks[p]] if p in marks else cells)
+        for p, cells in enumerate(columns)
+    ]
     if request.expected:
         # Only here must the digits of a category, or of an unknown column, stay as typed.
         kinds = request.expected.kinds
@@ -114,7 +133,7 @@ def _plain_types(body: list[Row], layout: Layout, request: Request) -> list[type
     return types
 
 
-def _plain_type(cells: tuple[str, ...]) -> type[pl.DataType]:
+def _plain_type(cells: Sequence[str]) -> type[pl.DataType]:
     joined = "\n".join(cells) + "\n"
     if _INTEGERS.fullmatch(joined):
         # Numbers of one length may be codes, of which a later one has a leading zero.

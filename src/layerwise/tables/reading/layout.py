@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from layerwise.limits import MAX_COLUMNS
 from layerwise.tables.reading.marks import PADDING, is_mark
+from layerwise.tables.reading.names import is_blank
 from layerwise.tables.reading.options import Request
 from layerwise.tables.reading.survey import is_value
 from layerwise.tables.text import fold
@@ -16,6 +16,8 @@ Row = list[str]
 HEAD_ROWS = 200
 _JUDGED_COLUMNS = 40
 _JUDGED_ROWS = 12
+# The line that Markdown and SQL shells draw under the names.
+_RULE = re.compile("[-=:+]{3,}")
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,11 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
             if any(rows) and options.skip_rows
             else "it is empty."
         )
+    request.check_width(max(map(len, numbered.values())))
     head = _Head(numbered)
-    if head.width > MAX_COLUMNS:
-        raise request.refusal(f"it has {head.width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if uncommented := head.commented_header():
+        numbered |= uncommented
+        head = _Head(numbered)
 
     top = min(numbered) if options.skip_rows is not None else head.top()
     if options.header is not None:
@@ -52,6 +56,9 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
         top, named = known, True
     elif request.expected:
         named = head.is_header(top) and head.is_foreign_header(top, request.expected.kinds)
+        if not named:
+            # A row that is nearly empty looks like a title, but is owed a prediction.
+            top = next(n for n, row in numbered.items() if len(row) == head.width)
     else:
         named = head.is_header(top)
 
@@ -70,6 +77,8 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
             )
         return Layout(None, top, head.width, tuple(remarks))
 
+    if options.header is None and not request.expected and head.has_numbers_for_names(top):
+        remarks.append(f"row {top + 1} was read as names; pass --no-header if it is data.")
     last = top
     while options.header is None and head.continues_header(last + 1):
         last += 1
@@ -81,16 +90,16 @@ def find_layout(rows: list[Row], request: Request) -> Layout:
     above = [top - 1] if top - 1 in skipped and len(numbered[top - 1]) == len(numbered[top]) else []
     header = _merge(numbered[top], [numbered[n] for n in [*range(top + 1, last + 1), *above]])
     body = [row for number, row in numbered.items() if number > last]
-    # R writes no name over its column of row names.
-    if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
-        if len({row[0] for row in body}) == len(body) and _are_row_names(body):
-            header = ["", *header]
+    if {len(row) for row in body} == {len(header) + 1} and _has_row_names(body):
+        header = ["", *header]
     return Layout(header, last + 1, len(header), tuple(remarks))
 
 
-def _are_row_names(body: list[Row]) -> bool:
-    """Row names count up from 1 or are words. Otherwise a stray separator is the likelier cause."""
+def _has_row_names(body: list[Row]) -> bool:
+    """R writes no name over its row names, which count up from 1 or are distinct words."""
     names = [row[0] for row in body]
+    if len(set(names)) < len(names) or all(is_blank(row[-1]) for row in body):
+        return False
     counting = names == [str(number + 1) for number in range(len(names))]
     return len(body) > 2 and (counting or not any(map(is_value, names)))
 
@@ -115,7 +124,11 @@ class _Head:
         """Return the row of names, or of the first data, passing over titles and comments."""
         numbers = [number for number in self.rows if not self._is_comment(number)] or [*self.rows]
         # Details of an export can look like data, but then a gap and a header follow them.
+        n_like_data = 0
         for number in numbers[1:20]:
+            n_like_data += self._is_full(number) and not self._words(number)
+            if n_like_data > 1:
+                break
             after_gap = number - 1 not in self.rows and self.rows[number] != self.rows[numbers[0]]
             if after_gap and self._is_full(number) and self._only_words(number):
                 numbers = numbers[numbers.index(number) :]
@@ -137,6 +150,15 @@ class _Head:
             return first_full if self.valued or self._is_title(numbers[0]) else numbers[0]
         return next((n for n in numbers if not self._is_title(n)), numbers[0])
 
+    def commented_header(self) -> dict[int, Row]:
+        """Return, without its "# ", a header written as NumPy does: as the last comment."""
+        comments = list(takewhile(lambda n: self.rows[n][0].startswith("#"), self.rows))
+        if not comments or (below := comments[-1] + 1) not in self.rows or self.is_header(below):
+            return {}
+        first, *others = self.rows[comments[-1]]
+        names = others if first == "#" else [first.removeprefix("# "), *others]
+        return {comments[-1]: names} if len(names) == self.width else {}
+
     def is_header(self, number: int) -> bool:
         row = self.rows[number]
         below = [other for n, other in self.rows.items() if n > number and other != row]
@@ -148,6 +170,9 @@ class _Head:
             for column, cell in enumerate(row[:_JUDGED_COLUMNS])
         )
         return 2 * recurring <= len(row[:_JUDGED_COLUMNS]) - (len(row) > 2)
+
+    def has_numbers_for_names(self, number: int) -> bool:
+        return bool(self._values(number)) and (len(self._words(number)) < 2)
 
     def row_naming(self, names: list[str]) -> int | None:
         """Return the row that has most of these names. Data can hold names that are numbers."""
@@ -172,8 +197,12 @@ class _Head:
         return bool(self.valued) or len(row) not in (len(kinds), len(kinds) - 1)
 
     def continues_header(self, number: int) -> bool:
-        """Tell whether a row holds units or more names, which never come again as data."""
-        if number not in self.rows or self._values(number) or not (words := self._words(number)):
+        """Tell whether a row is a rule, or units or more names, which never come again as data."""
+        if number not in self.rows:
+            return False
+        if all(_RULE.fullmatch(cell) for cell in self.rows[number] if cell):
+            return True
+        if self._values(number) or not (words := self._words(number)):
             return False
         later = {cell for n, row in self.rows.items() if n > number for cell in row}
         bracketed = words[0][0] in "[("

@@ -42,9 +42,11 @@ def give_meaning(grid: Grid, request: Request) -> Reading:
         read[name] if name in read else without_stated(column, missing)
         for name, column in columns.items()
     ]
-    for name in columns.keys() - text.keys():
-        _note_unit(name, "", request)
-    return Reading(pl.DataFrame(screen(whole, request)), conventions)
+    for name in columns:
+        if name not in text:
+            _note_unit(name, "", request)
+    screened, conventions["unstated_codes"] = screen(whole, request)
+    return Reading(pl.DataFrame(screened), conventions)
 
 
 def _read_text(
@@ -63,6 +65,8 @@ def _read_text(
             if isinstance(candidate.spelling, Numbers) and candidate.values.count():
                 units[name] = candidate.spelling.unit
                 _note_unit(name, units[name], request)
+                if units[name] == "%":
+                    _note_bare_percentages(read[name], column, request)
         else:
             read[name], kept[name] = _as_text(column, request)
     conventions["units"] = {name: unit for name, unit in units.items() if unit}
@@ -148,3 +152,15 @@ def _note_unit(name: str, unit: str, request: Request) -> None:
         now, then = (f"in {quote(each)}" if each else "plain numbers" for each in (unit, known))
         percent = " (12% is read as 0.12)" * ("%" in (unit, known))
         note(request.about(f"column {quote(name)} is {now}, but in training was {then}{percent}."))
+
+
+def _note_bare_percentages(values: pl.Series, cells: pl.Series, request: Request) -> None:
+    """Beside 12%, a bare 0.15 is plain enough, but a bare 15 may have lost its sign."""
+    bare = cells.filter((values.abs() > 1) & ~cells.str.contains("[%％]"))
+    if len(bare):
+        note(
+            request.about(
+                f"column {quote(cells.name)} has percentages, read as fractions (12% is 0.12), "
+                f"beside plain numbers such as {quote(bare[0])}, read as they stand."
+            )
+        )

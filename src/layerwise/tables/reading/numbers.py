@@ -20,6 +20,7 @@ _DECORATED = re.compile(
     rf"(?P<unit> ?(?:%|{_CURRENCY}|{_JOINED_UNIT}|°[CF]?|(?![\0-\x7f])[^\W\d]{{1,3}})"
     r"| (?![AaPp][Mm]$)[^\W\d][^\s\d]{0,11}[23]?)?(?P<minus>-?)"
 )
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _SIGNS = str.maketrans("−–‐‑’", "----'")
 
 
@@ -39,6 +40,8 @@ class Amount(NamedTuple):
 
 def parse_amount(cell: str, decimal: str) -> Amount | None:
     """Read one cell, such as "($1,234.50)", "12,5 %" or "3 kg". 12% is 0.12."""
+    if decimal == "." and _PLAIN.fullmatch(cell):
+        return Amount(float(cell), "")
     text = unicodedata.normalize("NFKC", cell.strip(PADDING)).translate(_SIGNS)
     if bracketed := text.startswith("(") and text.endswith(")"):
         text = text[1:-1]
@@ -66,8 +69,15 @@ def is_sign(unit: str) -> bool:
 
 def fitting_marks(cells: list[str]) -> list[str]:
     """Return the decimal marks under which some cell is a number that under the other is not."""
-    fits = [[mark for mark in DECIMAL_MARKS if parse_amount(cell, mark)] for cell in cells]
-    return [mark for mark in DECIMAL_MARKS if [mark] in fits]
+    return [
+        mark
+        for mark, other in (DECIMAL_MARKS, DECIMAL_MARKS[::-1])
+        if any(
+            parse_amount(cell, mark) and not parse_amount(cell, other)
+            for cell in cells
+            if "." in cell or "," in cell
+        )
+    ]
 
 
 @dataclass(frozen=True)

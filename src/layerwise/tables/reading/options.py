@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from layerwise.errors import InputError
+from layerwise.limits import MAX_COLUMNS
 
 Conventions = dict[str, Any]
 
@@ -88,6 +89,10 @@ class Request:
 
     def refusal(self, message: str) -> InputError:
         return InputError(self.about(message))
+
+    def check_width(self, width: int) -> None:
+        if width > MAX_COLUMNS:
+            raise self.refusal(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,38 @@
 """Formats that name their own columns: Parquet and JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from layerwise.errors import note
-from layerwise.limits import MAX_COLUMNS, check_memory
+from layerwise.limits import check_memory
 from layerwise.tables.reading.names import from_header
 from layerwise.tables.reading.options import Grid, Request, name_columns, quote
-from layerwise.tables.reading.source import Content, decode, size_of
+from layerwise.tables.reading.source import Content, decode, open_content, size_of
 from layerwise.tables.reading.typed import to_column
+
+# Between records: spaces, commas, comments and code fences.
+_GAP = re.compile(r"(?:[\s,]|(?:#|//|```).*)++")
 
 
 def read_parquet(content: Content, request: Request) -> Grid:
+    # Polars' own reader is not used, because a damaged file can make it abort the process.
+    import pyarrow as pa
+    from pyarrow import parquet
+
     try:
-        scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-        width = len(scan.collect_schema())
-        _check_size(scan.select(pl.len()).collect().item(), width, request)
-        columns = [flat for column in scan.collect() for flat in _flattened(column)]
+        with open_content(content) as stream:
+            file = parquet.ParquetFile(stream, page_checksum_verification=True)
+            _check_size(file.metadata.num_rows, file.metadata.num_columns, request)
+            stored = file.read()
+        stored.validate(full=True)
+        whole = map(pl.Series, stored.column_names, stored.columns)
+        columns = [flat for column in whole for flat in _flattened(column)]
         plain = [_plain(column) for column in columns if _is_plain(column)]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
         raise request.refusal(f"the Parquet file is damaged ({quote(str(error))}).") from None
     if unusable := [column.name for column in columns if not _is_plain(column)]:
         note(request.about(f"lists or bytes in {name_columns(unusable)} were left out."))
@@ -44,7 +55,7 @@ def read_json(content: Content, request: Request) -> Grid:
 def _records(text: str, request: Request) -> Iterator[dict[str, Any]]:
     decoder = json.JSONDecoder()
     position = 0
-    while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+    while (position := _next_record(text, position)) < len(text):
         start = position
         try:
             value, position = decoder.raw_decode(text, start)
@@ -56,6 +67,11 @@ def _records(text: str, request: Request) -> Iterator[dict[str, Any]]:
             cause = getattr(error, "msg", "too long or too deep")
             raise request.refusal(f"line {line} is not a JSON record ({cause}).") from None
         yield from records
+
+
+def _next_record(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
 
 
 def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -96,8 +112,7 @@ def _plain(column: pl.Series) -> pl.Series:
 
 
 def _check_size(height: int, width: int, request: Request) -> None:
-    if width > MAX_COLUMNS:
-        raise request.refusal(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    request.check_width(width)
     check_memory(16 * height * width, f"Reading {request.name}")
 
 

@@ -55,7 +55,9 @@ def _score(lines: list[str], separator: str) -> float:
         return 0
     table = list(dropwhile(lambda row: len(row) < 2, rows))
     widths = Counter(len(row) for row in table if len(row) > 1)
-    if 2 * widths.total() <= len(table) or (len(table) == 1 and len(rows) > 1):
+    if 2 * widths.total() <= len(table):
+        return 0
+    if len(table) == 1 < len(rows) and not any(map(is_value, table[0])):
         return 0
     width, count = widths.most_common(1)[0]
     regular = (row for row in reversed(table) if len(row) == width)
@@ -69,4 +71,10 @@ def _score(lines: list[str], separator: str) -> float:
         for cell in cells
         if re.search(r'[\t;|,]|^"|"$', cell) and not is_value(cell)
     )
-    return (count + widths.total()) / len(rows) * (1.01 - doubt / len(cells))
+    doubt += sum(map(_is_several_values, cells))
+    return (count + widths.total()) / len(rows) * (1.01 - min(doubt / len(cells), 1)) ** 2
+
+
+def _is_several_values(cell: str) -> bool:
+    words = cell.split()
+    return len(words) > 1 and all(map(is_value, words)) and not is_value(cell)

@@ -1,5 +1,6 @@
 """From a path or standard input to bytes, and from bytes to text."""
 
+import codecs
 import gzip
 import io
 import os
@@ -21,7 +22,7 @@ Content = Path | bytes
 _GZIP = b"\x1f\x8b"
 _CHUNK_BYTES = 2**22
 # With more candidates than these, short files are taken for the wrong one.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp949"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
 
 
 def name_of(source: PathLike) -> str:
@@ -91,20 +92,23 @@ def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
 def decode(content: Content, request: Request) -> str:
     """Return the content as text, in the stated encoding or else the likeliest."""
     data = head_of(content)
-    if encoding := request.options.encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, ValueError) as error:
-            raise request.refusal(f"--encoding {encoding} does not fit: {error}.") from None
+    encoding = request.options.encoding or _likeliest_encoding(data)
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise request.refusal(
+            f"it is not a table in {encoding} ({error}); name its encoding with --encoding."
+        ) from None
+    if not request.options.encoding and not encoding.startswith("utf") and not text.isascii():
+        note(request.about(f"read as {encoding}; if the text looks wrong, pass --encoding."))
+    return text
 
-    from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise request.refusal("it is not a table, or not in a known encoding; try --encoding.")
-    if not match.encoding.startswith("utf"):
-        note(request.about(f"read as {match.encoding}; if the text looks wrong, pass --encoding."))
-    return str(match).removeprefix("\ufeff")
+def _likeliest_encoding(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
+    return codecs.lookup(found["encoding"] or "utf-8").name
 
 
 def _read_all(stream: BinaryIO, request: Request) -> bytes:

@@ -80,7 +80,7 @@ def _as_numbers(column: pl.Series, sample: list[str], known: bool) -> list[Candi
         return [Candidate(truths.spelling, truths.values.cast(pl.Int64), truths.bad)]
     if not known and _holds_codes(column):
         return []
-    marks = numbers.fitting_marks(sample) or numbers.DECIMAL_MARKS
+    marks = numbers.fitting_marks(sample) or list(numbers.DECIMAL_MARKS)
     if len(marks) > 1 and not column.str.contains("[.,]").any():
         marks = marks[:1]
     unit = _unit(sample)

@@ -13,7 +13,8 @@ from layerwise.tables.reading.options import Expected, Grid, Reading, ReadOption
 from layerwise.tables.reading.records import read_json, read_parquet
 from layerwise.tables.reading.source import Content, head_of, load, name_of, refusing_faults
 
-_JSON = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(?:\[\s*)?\{\s*["}]')
+# A first record, perhaps after a byte order mark and a comment or a code fence.
+_JSON = re.compile(rb'[\xbb-\xff]{0,3}\s*(?:(?:#|//|```).*\s+)*(?:\[\s*)?\{\s*["}]')
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it first",
@@ -93,9 +94,10 @@ def _read_grid(content: Content, request: Request) -> Grid:
 
 def _check_cells(table: pl.DataFrame, request: Request) -> None:
     for column in table:
-        if column.dtype == pl.String and column.estimated_size() > MAX_CELL_BYTES:
-            if len(rows := (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()):
-                raise request.refusal(
-                    f"column {quote(column.name)} has a cell in data row {rows[0] + 1} that is "
-                    f"over the limit of {describe_size(MAX_CELL_BYTES)}."
-                )
+        if column.dtype != pl.String or column.estimated_size() <= MAX_CELL_BYTES:
+            continue
+        if len(rows := (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()):
+            raise request.refusal(
+                f"column {quote(column.name)} has a cell in data row {rows[0] + 1} that is "
+                f"over the limit of {describe_size(MAX_CELL_BYTES)}."
+            )

@@ -1,5 +1,6 @@
 """Columns from formats whose cells have types of their own."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import polars as pl
 
 _EXACT_INTEGERS = 2**53
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def spell(cell: Any) -> str:
@@ -32,4 +34,10 @@ def to_column(name: str, cells: Sequence[Any]) -> pl.Series:
         return pl.Series(
             name, [None if cell == "" else cell for cell in cells], pl.Float64, strict=False
         )
-    return pl.Series(name, [spell(cell) or None for cell in cells], pl.String)
+    return pl.Series(name, [_spell_beside_text(cell) or None for cell in cells], pl.String)
+
+
+def _spell_beside_text(cell: Any) -> str:
+    """A fourth decimal keeps the number 1.234 from being taken for 1234."""
+    text = spell(cell)
+    return text + "0" if type(cell) is float and _LIKE_THOUSANDS.fullmatch(text) else text

@@ -86,11 +86,22 @@ def _rows_of_sheet(content: Content, request: Request) -> list[list[Any]]:
     else:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         name = _likeliest_sheet(book, visible, request)
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     if sheet.start is None:
         return []
     # Rows keep their numbers, for messages and --skip-rows; empty columns on the left go.
-    return [[""] * sheet.width] * sheet.start[0] + sheet.to_python()
+    first_row, first_column = sheet.start
+    rows: list[list[Any]] = [[""] * sheet.width] * first_row + sheet.to_python()
+    # A cell that is merged downwards holds for each of its rows.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if (
+            left == right
+            and 0 <= (column := left - first_column) < sheet.width
+            and top >= first_row
+        ):
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+    return rows
 
 
 def _named_sheet(names: list[str], request: Request) -> str:
@@ -104,7 +115,7 @@ def _named_sheet(names: list[str], request: Request) -> str:
 
 def _likeliest_sheet(book: Any, names: list[str], request: Request) -> str:
     """Take the first sheet that is not dwarfed by another, as a cover or a legend is."""
-    sheets = map(book.get_sheet_by_name, names)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sizes = {sheet.name: sheet.height * sheet.width for sheet in sheets if sheet.start is not None}
     if not sizes:
         raise request.refusal("it is empty.")

@@ -48,8 +48,6 @@ class Text:
     kept: tuple[str, ...] = ()
 
     def apply(self, column: pl.Series) -> pl.Series:
-        if not _may_need_tidying(column):
-            return column
         cells = column.str.strip_chars(PADDING)
         return without(cells, cells.is_in([mark for mark in _IN_TEXT if mark not in self.kept]))
 
@@ -59,8 +57,16 @@ def without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
     return column.set(unwanted.fill_null(False), None) if unwanted.any() else column
 
 
-def _may_need_tidying(column: pl.Series) -> bool:
-    """Look at the levels alone if they are few: that costs far less than tidying each cell."""
-    if column.head(1000).n_unique() > 200 or len(levels := column.unique()) > 1000:
-        return True
-    return any(level in _IN_TEXT or level != level.strip(PADDING) for level in levels.drop_nulls())
+def already_tidy(columns: list[pl.Series]) -> set[str]:
+    """Name the columns whose few levels need no tidying, which costs far less than doing it."""
+    few = [column for column in columns if column.head(1000).n_unique() <= 200]
+    if not few:
+        return set()
+    # One query, so that Polars shares the columns among its threads.
+    found = pl.DataFrame(few).select(pl.all().unique().drop_nulls().implode())
+    return {
+        column.name
+        for column, (levels,) in zip(few, found, strict=True)
+        if len(levels) <= 1000
+        and not any(level in _IN_TEXT or level != level.strip(PADDING) for level in levels)
+    }

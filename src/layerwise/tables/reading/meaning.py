@@ -6,7 +6,7 @@ from layerwise.errors import note
 from layerwise.tables.reading.ambiguity import settle
 from layerwise.tables.reading.codes import screen, without_stated
 from layerwise.tables.reading.dates import Dates, Times
-from layerwise.tables.reading.marks import Text, real_categories
+from layerwise.tables.reading.marks import Text, already_tidy, real_categories
 from layerwise.tables.reading.numbers import Numbers, is_sign
 from layerwise.tables.reading.options import Conventions, Expected, Grid, Reading, Request, quote
 from layerwise.tables.reading.survey import Candidate, Truths, has_few_faults, survey
@@ -56,6 +56,7 @@ def _read_text(
     text = {name: without_stated(column, missing) for name, column in text.items()}
     surveys = {name: found for name in text if (found := _candidates(text[name], request))}
     chosen, conventions = settle(surveys, text, shown, request)
+    tidy = already_tidy([column for name, column in text.items() if name not in chosen])
     read, units, kept = {}, {}, {}
     for name, column in text.items():
         if candidate := chosen.get(name):
@@ -67,6 +68,8 @@ def _read_text(
                 _note_unit(name, units[name], request)
                 if units[name] == "%":
                     _note_bare_percentages(read[name], column, request)
+        elif name in tidy:
+            read[name] = column
         else:
             read[name], kept[name] = _as_text(column, request)
     conventions["units"] = {name: unit for name, unit in units.items() if unit}

@@ -7,6 +7,11 @@ if TYPE_CHECKING:
     from layerwise.errors import DataWarning as DataWarning
     from layerwise.errors import DivergenceError as DivergenceError
     from layerwise.errors import InputError as InputError
+    from layerwise.estimators.mlp import MLPClassifier as MLPClassifier
+    from layerwise.estimators.mlp import MLPRegressor as MLPRegressor
+    from layerwise.estimators.tabular import TabularClassifier as TabularClassifier
+    from layerwise.estimators.tabular import TabularRegressor as TabularRegressor
+    from layerwise.loading import load as load
     from layerwise.tables.reading import read_table as read_table
 
 # Names load on first use, because importing scikit-learn takes about a second.
@@ -14,6 +19,11 @@ _HOMES = {
     "DataWarning": "errors",
     "DivergenceError": "errors",
     "InputError": "errors",
+    "MLPClassifier": "estimators.mlp",
+    "MLPRegressor": "estimators.mlp",
+    "TabularClassifier": "estimators.tabular",
+    "TabularRegressor": "estimators.tabular",
+    "load": "loading",
     "read_table": "tables.reading",
 }
 __all__ = list(_HOMES)

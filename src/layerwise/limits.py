@@ -26,6 +26,15 @@ def check_memory(needed_bytes: int, job: str) -> None:
         )
 
 
+def check_network(n_parameters: int, itemsize: int) -> None:
+    """Refuse networks too large to train: with gradients, moments and a best copy, six times over."""
+    if n_parameters > MAX_PARAMETERS:
+        raise InputError(
+            f"The network would have {n_parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}."
+        )
+    check_memory(6 * n_parameters * itemsize, f"Training {n_parameters:,} parameters")
+
+
 def describe_size(n_bytes: int) -> str:
     """Spell a size for a message, such as "1.5 GiB"."""
     units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"]

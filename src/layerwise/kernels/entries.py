@@ -1,0 +1,130 @@
+"""The functions that Python calls. Each does many steps or blocks with no Python between."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from layerwise.kernels import passes, records, views
+from layerwise.kernels.learning import Step, learn
+from layerwise.kernels.records import DECAY, DROPOUT, RATE, Answers, Net, Pass, Rows, Scratch, Solver
+from layerwise.kernels.routines.inputs import summarise_columns
+from layerwise.kernels.routines.units import activate
+from layerwise.kernels.simd.machine import FLUSH_DENORMALS, lanes_of, swap_float_mode
+from layerwise.kernels.team import finish_share, next_share, share_of, team_size
+from layerwise.network.parameters import CACHE_LINE, Array
+
+
+def train(
+    net: Net,
+    rows: Rows,
+    answers: Answers,
+    scratch: Scratch,
+    solver: Solver,
+    run: Pass,
+    chunks: tuple[int, int],
+    team: Array,
+    member: int,
+) -> None:
+    """Take a range of the pass's chunks. Every member of the team makes the same call."""
+    mode = swap_float_mode(-1, FLUSH_DENORMALS)
+    shares, phase = team_size(team), np.int64(0)
+    chunks_per_batch = -(-run.batch_size // scratch.capacity)
+    for chunk in range(*chunks):
+        index, part = divmod(chunk, chunks_per_batch)
+        batch = run.order[index * run.batch_size : (index + 1) * run.batch_size]
+        start, stop = part * scratch.capacity, (part + 1) * scratch.capacity
+        picked, plan = batch[start:stop], run.schedule[index]
+        if picked.size == 0:
+            break
+        step = Step(plan[RATE], plan[DECAY], plan[records.WEIGHT], part == 0, stop >= batch.size)
+        share_of_pass = batch.size / step.total_weight / run.order.size
+
+        # First each share of the rows goes forwards and backwards. Then each share of the weights
+        # learns from all the rows.
+        for learning in (False, True):
+            share = next_share(team, member, phase)
+            while share >= 0:
+                if learning:
+                    loss = learn(net, rows, picked, scratch, solver, step, share, shares)
+                else:
+                    top, bottom = share_of(picked.size, lanes_of(scratch.flat), share, shares)
+                    mine, spare = picked[top:bottom], views.spare_of(net, scratch, share)
+                    pace, dropout, key = solver.pace, plan[DROPOUT], run.first_key + chunk
+                    passes.forward(net, rows, mine, scratch, top, spare, pace, dropout, key)
+                    loss = passes.judge(net, answers, mine, scratch, top)
+                    inputs_dropped = dropout * pace[0]["dropout"] > 0
+                    passes.backward(net, scratch, top, mine.size, spare, inputs_dropped)
+                run.losses[share, 0] += share_of_pass * loss
+                finish_share(team, share, phase)
+                share = next_share(team, member, phase)
+            phase += 1
+    swap_float_mode(0, mode)
+
+
+def predict(
+    net: Net,
+    rows: Rows,
+    answers: Answers,
+    order: Array,
+    results: Array,
+    memory: Array,
+    capacity: int,
+    no_pace: Array,
+) -> float:
+    """Write the outputs of the rows in `order` to `results`.
+
+    With targets, return the summed loss. Without, return NaN if any output is NaN, else 0.
+    """
+    mode = swap_float_mode(-1, FLUSH_DENORMALS)
+    aligned = (CACHE_LINE - np.int64(memory.ctypes.data) % CACHE_LINE) // memory.itemsize
+    scratch, zero, total = Scratch(memory[aligned:], capacity), np.int64(0), 0.0
+    spare = views.spare_of(net, scratch, zero)
+    for start in range(0, order.size, capacity):
+        picked = order[start : start + capacity]
+        passes.forward(net, rows, picked, scratch, zero, spare, no_pace, 0.0, zero)
+        values = views.by_output(net, scratch, views.OUTPUTS, zero, picked.size)
+        if answers.targets.size:
+            total += passes.judge(net, answers, picked, scratch, zero)
+        else:
+            scores = views.by_output(net, scratch, views.SCORES, zero, picked.size)
+            activate(values, scores, net.levels[-1]["activation"])
+        for row in range(picked.size):
+            for output in range(len(values)):
+                results[start + row, output] = values[output, row]
+                if np.isnan(values[output, row]):
+                    total = np.nan
+    swap_float_mode(0, mode)
+    return total
+
+
+def summarise(data: Array, summary: Array) -> None:
+    """Update each column's least value, greatest value and sum of squares, in one reading."""
+    summarise_columns(summary, data)
+
+
+def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any, ...]]]:
+    """One signature each, so that no input can cause another compile."""
+
+    def array(element: Any, dimensions: int = 1, *, readonly: bool = False) -> Any:
+        return types.Array(numba.from_dtype(np.dtype(element)), dimensions, "C", readonly=readonly)
+
+    def record(kind: Any, *fields: Any) -> Any:
+        return types.BaseTuple.from_types(fields, kind)
+
+    flat, whole, real, flag = array(dtype), types.int64, types.float64, types.boolean
+    indices, pace = array(np.int64), array(records.PACE)
+    given, given_table = array(dtype, readonly=True), array(dtype, 2, readonly=True)
+    starts, columns = array(np.int64, readonly=True), array(np.int32, readonly=True)
+    net = record(Net, flat, array(records.LEVEL), array(dtype, 2), indices, *[whole] * 5, real, flag, flag)
+    data = net, record(Rows, given_table, starts, columns, given), record(Answers, given_table, given)
+    scratch = record(Scratch, flat, whole)
+    solver = record(Solver, whole, flat, real, pace, flat, flat, flat)
+    run = record(Pass, indices, whole, array(np.float64, 2), whole, array(np.float64, 2))
+    return [
+        (train, (*data, scratch, solver, run, types.UniTuple(whole, 2), indices, whole)),
+        (predict, (*data, indices, array(dtype, 2), flat, whole, pace)),
+        (summarise, (given_table, array(dtype, 2))),
+    ]

@@ -1,0 +1,37 @@
+"""The vector registers of the CPU that Numba compiles for. All tile shapes follow from them."""
+
+import platform
+from typing import NamedTuple
+
+from numba.core import codegen, config
+
+X86 = platform.machine().lower() in {"x86_64", "amd64"}
+
+
+class Registers(NamedTuple):
+    count: int
+    n_bytes: int
+
+    def lanes(self, itemsize: int) -> int:
+        return self.n_bytes // itemsize
+
+    @property
+    def tile_vectors(self) -> int:
+        """The widest tile, in vectors."""
+        return self.count // 8
+
+    def tile_heights(self, vectors: int) -> list[int]:
+        """The tallest tile whose sums fit beside its operands, then those for the rows left."""
+        tallest = min(8, (self.count - vectors - 2) // vectors)
+        return [tallest, *(height for height in (4, 2, 1) if height < tallest)]
+
+
+def registers_for(features: str) -> Registers:
+    """Choose by LLVM's feature string, such as "+avx,+avx2,-avx512f"."""
+    known = {"+avx512f": Registers(32, 64), "+avx2": Registers(16, 32), "+neon": Registers(32, 16)}
+    present = features.split(",")
+    return next((known[name] for name in known if name in present), Registers(16, 16))
+
+
+_chosen = config.CPU_FEATURES  # type: ignore[attr-defined]
+REGISTERS = registers_for(codegen.get_host_cpu_features() if _chosen is None else _chosen)

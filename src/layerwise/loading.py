@@ -1,0 +1,29 @@
+"""Opening a saved model as the class that saved it."""
+
+from typing import Any
+
+import layerwise
+from layerwise import storage
+from layerwise.errors import InputError
+from layerwise.files import PathLike
+from layerwise.training.state import TrainingState
+
+EXTRAS = {"MLPClassifier": TrainingState, "MLPRegressor": TrainingState}
+ESTIMATORS = (*EXTRAS, "TabularClassifier", "TabularRegressor")
+
+
+def load(path: PathLike) -> Any:
+    """Open a file written by `save` or by `layerwise train`. No code in it is run."""
+    saved = storage.load(path, EXTRAS)
+    if saved.kind not in ESTIMATORS:
+        raise InputError(f"{path} holds a {saved.kind!r}, which this layerwise does not know.")
+
+    from layerwise.estimators.front import settings_from
+
+    try:
+        settings = {name: settings_from(value) for name, value in saved.settings.items()}
+        estimator = getattr(layerwise, saved.kind)(**settings)
+        estimator._restore(saved.model, saved.extra)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a valid {saved.kind}: {error}") from error
+    return estimator

@@ -28,6 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Entries(NamedTuple):
     train: Callable[..., Any]
     predict: Callable[..., Any]
+    shuffle: Callable[..., Any]
     summarise: Callable[..., Any]
 
 

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba import types
 
-from layerwise.kernels import passes, records, views
+from layerwise.kernels import passes, records, twister, views
 from layerwise.kernels.learning import Step, learn
 from layerwise.kernels.records import DECAY, DROPOUT, RATE, Answers, Net, Pass, Rows, Scratch, Solver
 from layerwise.kernels.routines.inputs import summarise_columns
@@ -53,7 +53,8 @@ def train(
                     top, bottom = share_of(picked.size, lanes_of(scratch.flat), share, shares)
                     mine, spare = picked[top:bottom], views.spare_of(net, scratch, share)
                     pace, dropout, key = solver.pace, plan[DROPOUT], run.first_key + chunk
-                    passes.forward(net, rows, mine, scratch, top, spare, pace, dropout, key)
+                    queue = run.order[index * run.batch_size + start + top :]
+                    passes.forward(net, rows, queue, mine.size, scratch, top, spare, pace, dropout, key)
                     loss = passes.judge(net, answers, mine, scratch, top)
                     inputs_dropped = dropout * pace[0]["dropout"] > 0
                     passes.backward(net, scratch, top, mine.size, spare, inputs_dropped)
@@ -84,7 +85,7 @@ def predict(
     spare = views.spare_of(net, scratch, zero)
     for start in range(0, order.size, capacity):
         picked = order[start : start + capacity]
-        passes.forward(net, rows, picked, scratch, zero, spare, no_pace, 0.0, zero)
+        passes.forward(net, rows, order[start:], picked.size, scratch, zero, spare, no_pace, 0.0, zero)
         values = views.by_output(net, scratch, views.OUTPUTS, zero, picked.size)
         if answers.targets.size:
             total += passes.judge(net, answers, picked, scratch, zero)
@@ -126,5 +127,6 @@ def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any
     return [
         (train, (*data, scratch, solver, run, types.UniTuple(whole, 2), indices, whole)),
         (predict, (*data, indices, array(dtype, 2), flat, whole, pace)),
+        (twister.shuffle, (indices, array(np.uint32), whole)),
         (summarise, (given_table, array(dtype, 2))),
     ]

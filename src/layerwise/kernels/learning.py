@@ -6,16 +6,17 @@ import numpy as np
 
 from layerwise.kernels import views
 from layerwise.kernels.compilation import kernel
-from layerwise.kernels.product import multiply
+from layerwise.kernels.product import NO_TWINS, distance, multiply
 from layerwise.kernels.records import Net, Rows, Scratch, Solver
-from layerwise.kernels.routines import descent, inputs
+from layerwise.kernels.routines import inputs
+from layerwise.kernels.routines.descent import sum_squares, clear, descend
 from layerwise.kernels.routines.product import ADD, REPLACE
-from layerwise.kernels.simd.machine import matrix_in
 from layerwise.kernels.team import share_of
 from layerwise.network.parameters import Array
 
-BLOCK_ROWS = 24  # a whole number of tiles at every tile height
+BLOCK_ROWS = 96  # whole tiles and whole cache lines
 BLOCK_ELEMENTS = 4096
+CACHED_PARAMETERS = 16_000  # fewer stay in the cache, so fetching them early gains nothing
 
 
 class Step(NamedTuple):
@@ -47,31 +48,34 @@ def learn(
         here, pace = net.levels[level], solver.pace[level]
         below = views.values_of(net.levels[level - 1], scratch, 0, count, 1)
         deltas = views.deltas_of(here, scratch, 0, count)
+        weights = views.weights_into(net, level, net.parameters)
         gradient = views.weights_into(net, level, solver.gradient)
-        bias_row, stride = len(gradient) - 1, here["weight_stride"]
-        start, stop = share_of(len(gradient), 8, share, shares)
-        sparse = level == 1 and rows.starts.size > 0
+        start, stop = share_of(len(weights), 8, share, shares)
+        sparse, whole = level == 1 and rows.starts.size > 0, step.opens and step.closes
         if sparse:
             _sparse_gradient(gradient, rows, picked, net.standardiser, deltas, start, stop)
-        height = BLOCK_ROWS * max(1, BLOCK_ELEMENTS // (BLOCK_ROWS * stride))
+        height = BLOCK_ROWS * max(1, BLOCK_ELEMENTS // (BLOCK_ROWS * here["weight_stride"]))
         for top in range(start, stop, height):
-            bottom = min(top + height, stop)
-            place = start if step.opens and step.closes and not sparse else top
-            if not sparse:
-                block = gradient[place : place + bottom - top]
-                multiply(block, below.T[top:bottom], deltas, REPLACE if step.opens else ADD, spare)
+            block = weights[top : min(top + height, stop)]
+            left, right = below[:0], gradient[start if whole and not sparse else top :][: len(block)]
+            if count == 1 and whole and not sparse:
+                left, right = below[:, top:], deltas
+            elif not sparse:
+                twins = _twins(net, solver, distance(right, block)) if step.closes else NO_TWINS
+                merge = REPLACE if step.opens else ADD
+                multiply(right, below.T[top : top + len(block)], deltas, merge, twins, spare)
             if not step.closes:
                 continue
-            at, size = here["weights_at"] + top * stride, (min(bottom, bias_row) - top) * stride
-            source = here["weights_at"] + place * stride
+            n = min(len(block), len(weights) - 1 - top)  # the last row holds the biases
             if solver.penalty:
-                penalty += 0.5 * solver.penalty * _sum_of_squares(net.parameters[at : at + size])
-            rate, decay = pace["weight_rate"], pace["decay"]
-            _descend(net, solver, step, at, source, size, rate, decay, solver.penalty)
-            if bottom > bias_row:
-                _descend(net, solver, step, at + size, source + size, stride, pace["bias_rate"], 0, 0)
+                sum_squares(spare, block[:n])
+                penalty += 0.5 * solver.penalty * spare[0, 0]
+            _descend(net, solver, step, block[:n], left, right, pace["weight_rate"], pace["decay"], solver.penalty)
+            if n < len(block):
+                rest = right if len(left) else right[n:]
+                _descend(net, solver, step, block[n:], left[:, n:], rest, pace["bias_rate"], 0.0, 0.0)
             if sparse:
-                _clear(solver.gradient[source : source + (bottom - top) * stride])
+                clear(right)
     if net.first_knots.size and share == 0:
         _learn_inputs(net, rows.dense, picked, scratch, solver, step)
     return penalty
@@ -109,11 +113,21 @@ def _learn_inputs(
     n_plain = data.shape[1] - (net.first_knots.size - 1)
     inputs.look_up_gradient(table, data, picked, blame[:, n_plain:], net.first_knots)
     if step.closes:
-        scale_at, table_at, end = here["weights_at"], net.table_at, net.parameters.size
-        decay = pace["decay"]
-        _descend(net, solver, step, scale_at, scale_at, table_at - scale_at, pace["bias_rate"], decay, 0)
-        _descend(net, solver, step, table_at, table_at, end - table_at, pace["weight_rate"], decay, 0)
-        _clear(solver.gradient[scale_at:])
+        stored, decay = blame[:0], pace["decay"]
+        scales, tables = views.scale_in(net, net.parameters), views.table_in(net, net.parameters)
+        _descend(net, solver, step, scales, stored, scale, pace["bias_rate"], decay, 0.0)
+        _descend(net, solver, step, tables, stored, table, pace["weight_rate"], decay, 0.0)
+        clear(scale)
+        clear(table)
+
+
+@kernel
+def _twins(net: Net, solver: Solver, to_weights: int) -> tuple[int, int, int]:
+    if net.parameters.size < CACHED_PARAMETERS:
+        return NO_TWINS
+    first = distance(net.parameters, solver.first_moments)
+    second = distance(net.parameters, solver.second_moments)
+    return to_weights, first and to_weights + first, second and to_weights + second
 
 
 @kernel
@@ -121,38 +135,13 @@ def _descend(
     net: Net,
     solver: Solver,
     step: Step,
-    at: int,
-    gradient_at: int,
-    size: int,
+    weights: Array,
+    left: Array,
+    right: Array,
     rate: float,
     decay: float,
     penalty: float,
 ) -> None:
-    descent.descend(
-        matrix_in(net.parameters, at, 1, size, 0),
-        matrix_in(solver.gradient, gradient_at, 1, size, 0),
-        matrix_in(solver.first_moments, at, 1, size, 0),
-        matrix_in(solver.second_moments, at, 1, size, 0),
-        solver.optimizer,
-        solver.constants,
-        step.rate * rate,
-        step.decay * rate * decay,
-        np.float64(penalty),
-        step.total_weight,
-    )
-
-
-def _sum_of_squares(values: Array) -> float:
-    total = values.dtype.type(0)
-    for index in range(values.size):
-        total += values[index] * values[index]
-    return total
-
-
-_sum_of_squares = kernel(_sum_of_squares, fastmath={"reassoc", "contract"})
-
-
-@kernel
-def _clear(values: Array) -> None:
-    for index in range(values.size):
-        values[index] = 0
+    moments = distance(net.parameters, solver.first_moments), distance(net.parameters, solver.second_moments)
+    rate, decay = step.rate * rate, step.decay * rate * decay
+    descend(weights, left, right, moments, solver.optimizer, solver.constants, rate, decay, penalty, step.total_weight)

@@ -7,10 +7,10 @@ import numpy as np
 
 from layerwise.kernels import views
 from layerwise.kernels.compilation import kernel
-from layerwise.kernels.product import multiply
+from layerwise.kernels.product import NO_TWINS, distance, is_narrow, multiply
 from layerwise.kernels.records import Answers, Net, Rows, Scratch
 from layerwise.kernels.routines import inputs, outputs, units
-from layerwise.kernels.routines.product import REPLACE, SCALE, transpose
+from layerwise.kernels.routines.product import FUSE, FUSE_WITH_SLOPES, FUSED, REPLACE, SCALE, transpose
 from layerwise.network.parameters import Array
 
 
@@ -18,7 +18,8 @@ from layerwise.network.parameters import Array
 def forward(
     net: Net,
     rows: Rows,
-    picked: Array,
+    queue: Array,
+    count: int,
     scratch: Scratch,
     top: int,
     spare: Array,
@@ -26,53 +27,56 @@ def forward(
     dropout: float,
     key: int,
 ) -> None:
-    """Leave the output's scores in the scratch. With a `pace` to train at, keep the slopes too."""
-    count, last = picked.size, net.levels.size - 1
-    sparse, training = rows.starts.size > 0, pace.size > 0
-    for level in range(last + 1):
+    """Leave the scores of the first `count` rows of the queue in the scratch.
+
+    With a `pace` to train at, keep each level's slopes too.
+    """
+    last, sparse, training = net.levels.size - 1, rows.starts.size > 0, pace.size > 0
+    for level in range(np.int64(sparse), last + 1):
         here = net.levels[level]
         values = views.values_of(here, scratch, top, count, 0)
         slopes = views.deltas_of(here, scratch, top, count)
+        rate = dropout * pace[level]["dropout"] if training else 0.0
         if level == 0:
-            if sparse:
-                continue
-            _take_in(net, rows.dense, picked, scratch, top, values)
-        else:
+            _take_in(net, rows.dense, queue, scratch, top, values)
+            activated = rate == 0
+        elif level == 1 and sparse:
             weights = views.weights_into(net, level, net.parameters)
-            if level == 1 and sparse:
-                _multiply_sparse(values, rows, picked, net.standardiser, weights)
-            else:
-                below = views.values_of(net.levels[level - 1], scratch, top, count, 1)
-                for row in range(count):
-                    below[row, -1] = 1
-                multiply(values, below, weights, REPLACE, spare)
+            _multiply_sparse(values, rows, queue[:count], net.standardiser, weights)
+            activated = False
+        else:
+            below = views.values_of(net.levels[level - 1], scratch, top, count, 1)
+            for row in range(count):
+                below[row, -1] = 1
+            activated = here["activation"] == FUSED and level < last and not is_narrow(values)
+            merge = REPLACE if not activated else FUSE_WITH_SLOPES if training else FUSE
+            twins = (distance(values, slopes) * training, 0, 0)
+            multiply(values, below, views.weights_into(net, level, net.parameters), merge, twins, spare)
+
         if level == last:
             scores = views.by_output(net, scratch, views.SCORES, top, count)
             transpose(scores, values, REPLACE)
             if net.normalised:
                 outputs.log_softmax(scores)
-        elif training:
-            rate = dropout * pace[level]["dropout"]
-            if level > 0 or rate > 0:
-                units.activate_with_slopes(values, slopes, values, here["activation"])
-            if rate > 0:
-                units.drop_out(values, slopes, rate, key * last + level, top)
-        elif level > 0:
+            return
+        if training and not activated:
+            units.activate_with_slopes(values, slopes, values, here["activation"])
+        elif not activated:
             units.activate(values, values, here["activation"])
+        if rate > 0:
+            units.drop_out(values, slopes, rate, key * last + level, top)
 
 
 @kernel
-def _take_in(
-    net: Net, data: Array, picked: Array, scratch: Scratch, top: int, values: Array
-) -> None:
+def _take_in(net: Net, data: Array, queue: Array, scratch: Scratch, top: int, values: Array) -> None:
     if net.first_knots.size == 0:
-        inputs.gather(values, data, picked, net.standardiser)
+        inputs.gather(values, data, queue, net.standardiser)
         return
-    unscaled = views.unscaled_inputs(net.levels[0], scratch, top, picked.size)
+    unscaled = views.unscaled_inputs(net.levels[0], scratch, top, len(values))
     n_plain = data.shape[1] - (net.first_knots.size - 1)
-    inputs.gather(unscaled[:, :n_plain], data, picked, net.standardiser)
+    inputs.gather(unscaled[:, :n_plain], data, queue, net.standardiser)
     table = views.table_in(net, net.parameters)
-    inputs.look_up(unscaled[:, n_plain:], data, picked, table, net.first_knots)
+    inputs.look_up(unscaled[:, n_plain:], data, queue[: len(values)], table, net.first_knots)
     inputs.scale_columns(values, unscaled, views.scale_in(net, net.parameters))
 
 
@@ -120,4 +124,4 @@ def backward(
         deltas = views.deltas_of(net.levels[level], scratch, top, count)
         above = views.deltas_of(net.levels[level + 1], scratch, top, count)
         weights = views.weights_into(net, level + 1, net.parameters)[:-1]
-        multiply(deltas, above, weights.T, SCALE if level or inputs_dropped else REPLACE, spare)
+        multiply(deltas, above, weights.T, SCALE if level or inputs_dropped else REPLACE, NO_TWINS, spare)

@@ -1,5 +1,7 @@
 """The matrix product, for operands in either orientation."""
 
+import numpy as np
+
 from layerwise.kernels.compilation import kernel
 from layerwise.kernels.routines.product import REPLACE, multiply_panel, transpose
 from layerwise.kernels.simd.cpu import REGISTERS
@@ -9,8 +11,24 @@ from layerwise.network.parameters import Array
 TILE_VECTORS = REGISTERS.tile_vectors
 
 
+NO_TWINS = (0, 0, 0)
+
+
 @kernel
-def multiply(target: Array, left: Array, right: Array, merge: int, spare: Array) -> None:
+def is_narrow(target: Array) -> bool:
+    """Vectors along so few columns would be mostly padding, so (A B)ᵀ = Bᵀ Aᵀ is used instead."""
+    return 2 * target.shape[1] <= lanes_of(target) <= 2 * target.shape[0]
+
+
+@kernel
+def distance(start: Array, end: Array) -> int:
+    return np.int64(end.ctypes.data) - np.int64(start.ctypes.data)
+
+
+@kernel
+def multiply(
+    target: Array, left: Array, right: Array, merge: int, twins: tuple[int, ...], spare: Array
+) -> None:
     """Merge left @ right into the target.
 
     Every path adds the same terms in the same order, so the bits do not depend on how rows are
@@ -18,9 +36,7 @@ def multiply(target: Array, left: Array, right: Array, merge: int, spare: Array)
     """
     lanes = lanes_of(target)
     panel = TILE_VECTORS * lanes
-    rows, columns = target.shape
-    # Vectors along a few columns would be mostly padding: use (A B)ᵀ = Bᵀ Aᵀ instead.
-    narrow = 2 * columns <= lanes <= 2 * rows
+    narrow = is_narrow(target)
     if narrow:
         left, right = right.T, left.T
     height, depth = left.shape
@@ -33,7 +49,7 @@ def multiply(target: Array, left: Array, right: Array, merge: int, spare: Array)
             part = packed
         if narrow:
             flipped = matrix_in(spare, 0, height, width, panel)
-            multiply_panel(flipped, left, part, REPLACE)
+            multiply_panel(flipped, left, part, REPLACE, NO_TWINS)
             transpose(target[start : start + width], flipped, merge)
         else:
-            multiply_panel(target[:, start : start + width], left, part, merge)
+            multiply_panel(target[:, start : start + width], left, part, merge, twins)

@@ -6,6 +6,7 @@ import numpy as np
 
 from layerwise.formulas.optimizers import OPTIMIZERS
 from layerwise.kernels import binding, compilation, records
+from layerwise.kernels.helpers import Helpers
 from layerwise.kernels.predictor import ROW_OVERHEAD
 from layerwise.kernels.threads import allowed_threads, pool
 from layerwise.network.parameters import PADDING, Array, Parameters, aligned_zeros, row_stride
@@ -14,7 +15,8 @@ from layerwise.network.solver import Pace, Solver, SolverState
 
 # Work is counted in multiply-adds of the forward pass.
 UPDATE_WORK = 16  # updating a parameter costs about as much as this many rows through it
-SHARE_WORK = 200_000  # a step's work that pays for one more thread's hand-overs
+SHARE_WORK = 400_000  # the least of a step's work that is worth a thread
+LIKELY_TO_PAY = 35  # work per value handed between threads
 CALL_WORK = 1_500_000_000  # at most about 0.1 s, so that Ctrl-C is felt at once
 CHUNK_ROWS = 512
 CHUNK_WORK = 400_000_000
@@ -43,10 +45,12 @@ class Stepper:
             row_work -= (architecture.sizes[0] - rows.stored.size // n_rows) * architecture.sizes[1]
         chunk_rows = min(self._batch_size, CHUNK_ROWS, max(4 * PADDING, CHUNK_WORK // row_work))
         chunk_work = chunk_rows * row_work + UPDATE_WORK * architecture.n_parameters
-        self._threads = chunk_work // SHARE_WORK
+        # Threads hand each other their rows' values and deltas, and the weights that they update.
+        handed_over = chunk_rows * 2 * sum(architecture.sizes[1:]) + architecture.n_parameters
+        self._threads, ratio = min(chunk_work // SHARE_WORK, chunk_rows // 8), chunk_work / handed_over
         self._threads = min(self._threads, allowed_threads(n_jobs)) if self._threads > 1 else 1
+        self._helpers = Helpers(ratio > LIKELY_TO_PAY) if self._threads > 1 else None
         self._chunks_per_call = max(1, CALL_WORK // chunk_work)
-        self._chunks_to_share = 30 * SHARE_WORK // chunk_work  # fewer are done before help wakes
 
         capacity = row_stride(chunk_rows)
         self._chunks_per_batch = -(-self._batch_size // capacity)
@@ -79,14 +83,19 @@ class Stepper:
         run = records.Pass(order, self._batch_size, schedule, first_key, losses)
         done = 0
         while done < n_chunks and (done == 0 or keep_going()):
-            chunks = done, min(done + self._chunks_per_call, n_chunks)
-            arguments = *self._bound, run, chunks, np.zeros(self._threads * PADDING, np.int64)
-            helping = range(1, self._threads) if chunks[1] - done > self._chunks_to_share else ()
-            helpers = [pool().submit(self._train, *arguments, member) for member in helping]
+            helped, count = False, min(self._chunks_per_call, n_chunks - done)
+            if self._helpers:
+                helped, count = self._helpers.plan(count)
+            team = np.zeros(self._threads * PADDING, np.int64)
+            arguments = *self._bound, run, (done, done + count), team
+            members = range(1, self._threads if helped else 1)
+            helpers = [pool().submit(self._train, *arguments, member) for member in members]
             self._train(*arguments, 0)
             for helper in helpers:
                 helper.cancel()  # one that has begun finds nothing left, and returns by itself
-            done = chunks[1]
+            if self._helpers:
+                self._helpers.record(count)
+            done += count
         self.state.steps += done // self._chunks_per_batch
         return sum(losses[:, 0].tolist()) * n_chunks / done
 

@@ -19,7 +19,8 @@ def weights_into(net: Net, level: int, flat: Array) -> Array:
 
 @view
 def scale_in(net: Net, flat: Array) -> Array:
-    return matrix_in(flat, net.levels[0]["weights_at"], 1, net.levels[0]["size"], 0)
+    inputs = net.levels[0]
+    return matrix_in(flat, inputs["weights_at"], 1, inputs["size"], net.table_at - inputs["weights_at"])
 
 
 @view

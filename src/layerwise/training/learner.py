@@ -70,7 +70,7 @@ class LocalLearner:
     ) -> float:
         order = self._rows
         if self._shuffler is not None:
-            shuffled = self._shuffler.next_order(self.n_rows)
+            shuffled = self._shuffler.next_order(self.n_rows, self.parameters.dtype)
             order = shuffled if self._training.rows is None else order[shuffled]
         return self._stepper.run(order, rate, regularisation, keep_going)
 

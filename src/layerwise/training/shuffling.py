@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from layerwise.kernels import compilation
 from layerwise.network.parameters import Array
 
 
-@dataclass(frozen=True)
+@dataclass
 class RandomSnapshot:
     keys: np.ndarray
     position: int
@@ -21,8 +22,12 @@ class RandomSnapshot:
         return cls(state["state"]["key"], state["state"]["pos"])
 
     def __post_init__(self) -> None:
-        if self.keys.shape != (624,) or not 0 <= self.position <= 624:
+        self.keys = self.keys.astype(np.uint32)
+        if self.keys.shape != (624,) or not 0 <= self.position <= 624 or not self.keys[1:].any():
             raise ValueError("This is not the state of a Mersenne Twister.")
+
+    def copy(self) -> "RandomSnapshot":
+        return RandomSnapshot(self.keys, self.position)
 
     def generator(self) -> np.random.RandomState:
         random = np.random.RandomState(0)
@@ -43,30 +48,26 @@ class Shuffler:
     passes: int = 0
 
     def __post_init__(self) -> None:
-        self._live: tuple[np.random.RandomState, Array] | None = None
-
-    @classmethod
-    def taking_over(cls, random: np.random.RandomState, shared: bool) -> Self:
-        """Go on from a generator's state. One that others draw from is copied, not used."""
-        shuffler = cls(RandomSnapshot.of(random))
-        if not shared:
-            shuffler._live = random, np.arange(0)
-        return shuffler
+        self._random, self._order, self._done = self.origin.copy(), np.arange(0), 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shuffler, (self.origin, self.n_rows, self.passes)
 
-    def next_order(self, n_rows: int) -> Array:
-        random, order = self._live or self._replay()
+    def next_order(self, n_rows: int, engine: np.dtype[Any]) -> Array:
+        """`engine` is the precision that is compiled already. It does not affect the order."""
         if n_rows != self.n_rows:
-            self.origin, self.n_rows, self.passes = RandomSnapshot.of(random), n_rows, 0
-            order = np.arange(n_rows)
-        random.shuffle(order)
-        self._live, self.passes = (random, order), self.passes + 1
-        return order
-
-    def _replay(self) -> tuple[np.random.RandomState, Array]:
-        random, order = self.origin.generator(), np.arange(self.n_rows)
-        for _ in range(self.passes):
-            random.shuffle(order)
-        return random, order
+            # Other rows start a new stream, which does not depend on where the last one got to.
+            if self.n_rows:
+                self.origin = self.origin.copy()
+                self.origin.keys += np.uint32((self.passes * 2654435761 + self.n_rows) % 2**32)
+                self.origin.position = 624
+            self.n_rows, self.passes = n_rows, 0
+            self.__post_init__()
+        shuffle, random = compilation.entries(engine).shuffle, self._random
+        if self._done == 0:
+            self._order = np.arange(n_rows)
+        self.passes += 1
+        while self._done < self.passes:  # more than once only after loading
+            random.position = shuffle(self._order, random.keys, random.position)
+            self._done += 1
+        return self._order

@@ -119,7 +119,7 @@ class BaseMLP(FittedNetwork):
                 split = RandomSnapshot.of(random)
             training, validation = self._hold_out(samples, target, random or split.generator())
         if random is not None:
-            shuffler = Shuffler.taking_over(random, shared=not isinstance(self.random_state, int))
+            shuffler = Shuffler(RandomSnapshot.of(random))
             state = TrainingState(model.members[0], shuffler)
             state.solver.dropout_key = int(shuffler.origin.keys[:8].sum() + shuffler.origin.position)
         state.split = split or state.split

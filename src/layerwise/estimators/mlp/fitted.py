@@ -18,7 +18,7 @@ from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Array, Parameters
 from layerwise.network.passes import forward
 from layerwise.tables.numeric import NumericInputs
-from layerwise.training.shuffling import Shuffler
+from layerwise.training.shuffling import RandomSnapshot, Shuffler
 from layerwise.training.state import TrainingState
 
 
@@ -114,7 +114,7 @@ class FittedNetwork(Options, Front):
             names = vars(self).get("feature_names_in_")
             inputs = NumericInputs(sizes[0], None if names is None else tuple(names))
             model = Model(inputs, (raw.copy(np.float32 if single else np.float64),), target)
-            state = TrainingState(raw, Shuffler.taking_over(check_random_state(self.random_state), True))
+            state = TrainingState(raw, Shuffler(RandomSnapshot.of(check_random_state(self.random_state))))
             state.progress.losses = list(vars(self).get("loss_curve_", ()))
             state.progress.rows_seen = vars(self).get("t_", 0)
             state.epochs_in_last_call, state.last_loss = vars(self).get("n_iter_", 0), vars(self).get("loss_")

@@ -10,16 +10,18 @@ from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.values import INT64, Register
 from layerwise.network.architecture import EMBEDDING_WIDTH
 
-ROWS_AHEAD = 8
+VALUES_AHEAD = 1024  # how far ahead shuffled rows are fetched
 SHIFT, FACTOR = range(2)  # the rows of a standardiser
 
 
 @routine
-def gather(code: Code, batch: Matrix, data: Matrix, picked: Matrix, standardiser: Matrix) -> None:
-    """Copy and standardise the picked rows. Infinity becomes NaN, which reaches the outputs."""
+def gather(code: Code, batch: Matrix, data: Matrix, queue: Matrix, standardiser: Matrix) -> None:
+    """Copy and standardise the queue's first rows. Infinity becomes NaN, which reaches the outputs."""
+    rows_ahead = ops.clip(code.integer(VALUES_AHEAD) // data.columns, 1, VALUES_AHEAD // 32)
     for row in code.range(0, batch.rows):
-        source = picked[0, row]
-        upcoming = picked[0, ops.clip(row + ROWS_AHEAD, 0, batch.rows - 1)]
+        source = queue[0, row]
+        upcoming = queue[0, ops.clip(row + rows_ahead, 0, queue.columns - 1)]
+        data.prefetch((upcoming, data.columns - 1))
         for at in code.along(batch, row):
             data.prefetch(at.in_row(upcoming))
             x = data.read_exactly(at.in_row(source))

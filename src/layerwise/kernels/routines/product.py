@@ -2,41 +2,73 @@
 
 from itertools import product as pairs
 
+from layerwise.formulas.activations import ACTIVATIONS
 from layerwise.kernels.simd.code import Code, Variable, routine
-from layerwise.kernels.simd.cpu import REGISTERS
+from layerwise.kernels.simd.cpu import REGISTERS, TILE_HEIGHTS
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.values import Register
 
-# How a result meets what the target holds. SCALE applies the chain rule to stored slopes.
-REPLACE, ADD, SCALE = range(3)
-MERGES = (lambda old, new: new, lambda old, new: old + new, lambda old, new: old * new)
+# How a result meets its target. SCALE applies the chain rule to stored slopes. The last two apply
+# the activation that is so cheap that a pass of its own would cost more than its arithmetic.
+REPLACE, ADD, SCALE, FUSE, FUSE_WITH_SLOPES = MERGES = range(5)
+FUSED_NAME = "relu"
+FUSED = list(ACTIVATIONS).index(FUSED_NAME)
+
+
+def _merge(how: int, target: Matrix, twins: list[Register], at: Spot, result: Register) -> None:
+    if how in (ADD, SCALE):
+        target[at] = target[at] + result if how == ADD else target[at] * result
+    elif how in (FUSE, FUSE_WITH_SLOPES):
+        activation = ACTIVATIONS[FUSED_NAME]
+        target[at] = value = activation.value(ops, result)
+        if how == FUSE_WITH_SLOPES:
+            target.twin(twins[0])[at] = activation.slope(ops, result, value)
+    else:
+        target[at] = result
 
 
 @routine
-def multiply_panel(code: Code, target: Matrix, left: Matrix, right: Matrix, merge: Register) -> None:
-    """Merge left @ right into a target that is at most one tile wide. `left` has any strides."""
+def multiply_panel(
+    code: Code, target: Matrix, left: Matrix, right: Matrix, merge: Register, twins: list[Register]
+) -> None:
+    """Merge left @ right into a target that is at most one tile wide. `left` has any strides.
+
+    `twins` are the distances, or 0, to matrices laid out like the target that are written next:
+    slopes, or weights and their moments. Fetching them here hides the wait behind the arithmetic.
+    """
     widths = range(1, REGISTERS.tile_vectors + 1)
     for vectors in code.switch((target.columns - 1) // code.lanes, widths):
+        columns = range(0, vectors * code.lanes, code.lanes)
         done = Variable(code.integer(0))
-        for height in REGISTERS.tile_heights(vectors):
-            for top in code.range(done.value, target.rows - (height - 1), height):
-                _tile(code, target, left, right, merge, top, height, vectors)
+        # A tile of one row waits on its own sums, so take seven rows as four and three.
+        seven = ops.where((target.rows % TILE_HEIGHTS[0]).equals(1), code.integer(2), 0)
+        for height in TILE_HEIGHTS:
+            stop = target.rows - (height - 1) - (seven if height == TILE_HEIGHTS[0] else 0)
+            for top in code.range(done.value, stop, height):
+                _fetch_twins(code, target, twins, top, height, columns)
+                sums = _tile(code, left, right, top, height, columns)
+                inside = code.first_lanes(target.columns - columns[-1])
+                for how in code.switch(merge, MERGES):
+                    for (row, column), total in sums.items():
+                        at = Spot(top + row, column, inside if column == columns[-1] else None)
+                        _merge(how, target, twins, at, total.value)
                 done.value = top + height
 
 
-def _tile(
-    code: Code,
-    target: Matrix,
-    left: Matrix,
-    right: Matrix,
-    merge: Register,
-    top: Register,
-    height: int,
-    vectors: int,
+def _fetch_twins(
+    code: Code, target: Matrix, twins: list[Register], top: Register, height: int, columns: range
 ) -> None:
-    """Hold height × vectors sums in registers, so that each value loaded is used many times."""
-    columns = range(0, vectors * code.lanes, code.lanes)
+    for _ in code.when(twins[0].differs(0)):
+        for row in code.range(top, top + height):
+            for distance, column in pairs(twins, columns):
+                target.twin(distance).prefetch(Spot(row, column), to_write=True)
+
+
+def _tile(
+    code: Code, left: Matrix, right: Matrix, top: Register, height: int, columns: range
+) -> dict[tuple[int, int], Variable]:
+    """Hold all of a tile's sums in registers, so that each value loaded is used many times."""
     sums = {cell: Variable(code.zeros) for cell in pairs(range(height), columns)}
     for k in code.range(0, left.columns):
         across = {column: right[Spot(k, column)] for column in columns}
@@ -45,19 +77,14 @@ def _tile(
             for column in columns:
                 total = sums[row, column]
                 total.value = factor.intrinsic("fmuladd", across[column], total.value)
-
-    inside = code.first_lanes(target.columns - columns[-1])
-    for combine in code.switch(merge, MERGES):
-        for (row, column), total in sums.items():
-            at = Spot(top + row, column, inside if column == columns[-1] else None)
-            target[at] = combine(target[at], total.value)
+    return sums
 
 
 @routine
 def transpose(code: Code, target: Matrix, source: Matrix, merge: Register) -> None:
     """Merge source.T into the target, a square of vectors at a time."""
     last = source.rows - 1
-    for combine in code.switch(merge, MERGES):
+    for how in code.switch(merge, MERGES[:FUSE]):
         for column in code.range(0, target.columns, code.lanes):
             inside = code.first_lanes(target.columns - column)
             rows = [ops.clip(column + lane, 0, last) for lane in range(code.lanes)]
@@ -65,8 +92,7 @@ def transpose(code: Code, target: Matrix, source: Matrix, merge: Register) -> No
                 square = _flip([source[Spot(row, top)] for row in rows])
                 for lane, vector in enumerate(square):
                     for _ in code.when(top + lane < target.rows):
-                        at = Spot(top + lane, column, inside)
-                        target[at] = combine(target[at], vector)
+                        _merge(how, target, [], Spot(top + lane, column, inside), vector)
 
 
 def _flip(square: list[Register]) -> list[Register]:

@@ -90,8 +90,8 @@ class Code:
 def routine(body: Callable[..., None]) -> Any:
     """Turn `body(code, ...)` into a function of the remaining arguments, for Numba to call.
 
-    Arrays arrive as `Matrix` and numbers as `Register`. The first array sets the precision, and
-    floating-point numbers are converted to it.
+    Arrays arrive as `Matrix`, numbers as `Register` and tuples as lists of them. The first array
+    sets the precision, and floating-point numbers are converted to it.
     """
 
     def typing(_: Any, *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
@@ -121,11 +121,14 @@ def _define(
     function.linkage = "linkonce_odr"
     builder = ir.IRBuilder(function.append_basic_block())
     lanes = REGISTERS.lanes(real.bitwidth // 8)
-    arguments = [
-        Matrix(context, builder, kind, value, lanes)
-        if isinstance(kind, types.Array)
-        else Register(builder, value)
-        for kind, value in zip(kinds, function.args, strict=True)
-    ]
+
+    def staged(kind: types.Type, value: ir.Value) -> Any:
+        if isinstance(kind, types.Array):
+            return Matrix(context, builder, kind, value, lanes)
+        if isinstance(kind, types.BaseTuple):
+            return [Register(builder, item) for item in cgutils.unpack_tuple(builder, value)]
+        return Register(builder, value)
+
+    arguments = map(staged, kinds, function.args)
     body(Code(builder, context.get_value_type(real), lanes), *arguments)
     builder.ret_void()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from numba.core import codegen, config
 
 X86 = platform.machine().lower() in {"x86_64", "amd64"}
+TILE_HEIGHTS = (6, 4, 3, 2, 1)  # the tallest, then those for the rows left over
 
 
 class Registers(NamedTuple):
@@ -17,13 +18,8 @@ class Registers(NamedTuple):
 
     @property
     def tile_vectors(self) -> int:
-        """The widest tile, in vectors."""
-        return self.count // 8
-
-    def tile_heights(self, vectors: int) -> list[int]:
-        """The tallest tile whose sums fit beside its operands, then those for the rows left."""
-        tallest = min(8, (self.count - vectors - 2) // vectors)
-        return [tallest, *(height for height in (4, 2, 1) if height < tallest)]
+        """The widest tile: the sums of the tallest, a row of operands and two more must fit."""
+        return (self.count - 2) // (TILE_HEIGHTS[0] + 1)
 
 
 def registers_for(features: str) -> Registers:

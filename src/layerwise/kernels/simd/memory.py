@@ -1,5 +1,6 @@
 """Reading and writing Numba arrays a vector at a time."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -74,11 +75,18 @@ class Matrix:
         name = f"llvm.masked.load.{suffix(self.vector)}.p0"
         return Register(self.builder, call(self.builder, name, self.vector, operands))
 
-    def prefetch(self, at: Spot) -> None:
-        """Start fetching a cache line. Any address is safe."""
-        for_reading, keep_near, is_data = INT32(0), INT32(3), INT32(1)
-        operands = [self._vector_pointer(at, ir.IntType(8)), for_reading, keep_near, is_data]
+    def prefetch(self, at: Any, to_write: bool = False) -> None:
+        """Start fetching a cache line. Any place is safe."""
+        pointer = self._vector_pointer(at, self.element) if isinstance(at, Spot) else self._element_pointer(*at)
+        options = [INT32(int(to_write)), INT32(3), INT32(1)]  # into the nearest data cache
+        operands = [self.builder.bitcast(pointer, BYTE_POINTER), *options]
         call(self.builder, "llvm.prefetch.p0", ir.VoidType(), operands)
+
+    def twin(self, distance: Register) -> "Matrix":
+        """Return the matrix of the same shape and strides that lies `distance` bytes further on."""
+        twin = copy(self)
+        twin.data = self.builder.gep(self.data, [distance.ir])
+        return twin
 
     def _element_pointer(self, row: Any, column: Any) -> ir.Value:
         return self._pointer(self.row_stride * row, self.column_stride * column, self.element)

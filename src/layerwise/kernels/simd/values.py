@@ -47,8 +47,9 @@ class Register:
     __sub__, __rsub__ = _operator("sub", "fsub"), _operator("sub", "fsub", swapped=True)
     __truediv__, __rtruediv__ = _operator("", "fdiv"), _operator("", "fdiv", swapped=True)
     __floordiv__, __and__, __xor__ = _operator("sdiv"), _operator("and_"), _operator("xor")
+    __mod__ = _operator("srem")
     __lshift__, __rshift__ = _operator("shl"), _operator("lshr")
-    __lt__, __gt__, equals = _comparison("<"), _comparison(">"), _comparison("==")
+    __lt__, __gt__, equals, differs = map(_comparison, ["<", ">", "==", "!="])
 
     def __neg__(self) -> "Register":
         return self.new((self.builder.fneg if self.is_float else self.builder.neg)(self.ir))
@@ -86,6 +87,14 @@ class Register:
         """Pick lanes from this vector followed by the other."""
         picks = ir.VectorType(INT32, len(lanes))(lanes)
         return self.new(self.builder.shuffle_vector(self.ir, other.ir, picks))
+
+    def total(self) -> "Register":
+        """Add up a vector's lanes."""
+        value, count = self, self.ir.type.count
+        while (count := count // 2) > 0:
+            halves = (value.shuffle(value, list(range(at, at + count))) for at in (0, count))
+            value = next(halves) + next(halves)
+        return self.new(self.builder.extract_element(value.ir, INT32(0)))
 
     def convert(self, instruction: str, element: ir.Type) -> "Register":
         """Apply an LLVM cast, such as "bitcast" or "sitofp", lane by lane."""

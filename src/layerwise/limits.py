@@ -27,10 +27,10 @@ def check_memory(needed_bytes: int, job: str) -> None:
 
 
 def check_network(n_parameters: int, itemsize: int) -> None:
-    """Refuse networks too large to train: with gradients, moments and a best copy, six times over."""
+    """Refuse too large a network. Gradients, moments and copies take six times its size."""
     if n_parameters > MAX_PARAMETERS:
         raise InputError(
-            f"The network would have {n_parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}."
+            f"The network has {n_parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}."
         )
     check_memory(6 * n_parameters * itemsize, f"Training {n_parameters:,} parameters")
 

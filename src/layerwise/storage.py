@@ -46,7 +46,7 @@ def save(saved: Saved[Any], path: PathLike) -> None:
 
 def load(path: PathLike, extras: dict[str, Any] | None = None) -> Saved[Any]:
     """Open a model. `extras` gives, by kind, the type of its `extra`, which is otherwise raw."""
-    return read_record(path, lambda kind: Saved[(extras or {}).get(kind, Any)])  # type: ignore[misc,no-any-return]
+    return read_record(path, lambda kind: Saved[(extras or {}).get(kind, Any)])  # type: ignore[misc]
 
 
 def write_record(record: Any, path: PathLike) -> None:
@@ -67,7 +67,9 @@ def read_record(path: PathLike, type_for_kind: Any) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
-            if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(content):
+            if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(
+                content
+            ):
                 raise ValueError("its members are compressed or overlap")
             text = archive.read(RECORD)
             heading = msgspec.json.decode(text, type=_Heading)
@@ -118,7 +120,9 @@ class _Writer:
         if value.dtype.kind in "OT":
             return value.tolist()
         name = f"arrays/{len(self.archive.filelist)}.npy"
-        with self.archive.open(zipfile.ZipInfo(name), "w", force_zip64=value.nbytes > 2**30) as file:
+        with self.archive.open(
+            zipfile.ZipInfo(name), "w", force_zip64=value.nbytes > 2**30
+        ) as file:
             np.lib.format.write_array(file, np.ascontiguousarray(value), (1, 0), allow_pickle=False)
         return name
 
@@ -138,7 +142,9 @@ class _Reader:
             arrays = {name: self._array(member) for name, member in value["arrays"].items()}
             if sum(array.size for array in arrays.values()) != architecture.n_parameters:
                 raise ValueError("the arrays do not fit the architecture")
-            if not all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()):
+            if not all(
+                array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()
+            ):
                 raise ValueError("a weight is not a finite number")
             self.parameters[key] = Parameters.from_arrays(architecture, arrays)
         return self.parameters[key]

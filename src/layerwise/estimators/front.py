@@ -15,12 +15,12 @@ class Front(BaseEstimator):
     _model: Model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+        return "_model" in self.__dict__
 
     @property
     def model_(self) -> Model:
         """The fitted record: the preparation of the inputs, the networks and the target."""
-        if "_model" not in vars(self):
+        if "_model" not in self.__dict__:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
@@ -42,14 +42,14 @@ class Front(BaseEstimator):
         self._model = model
         self.n_features_in_ = model.inputs.n_given
         if model.inputs.names is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(model.inputs.names, object)
 
     def _forget(self) -> None:
         """Leave nothing of an earlier fit, so that a failed one cannot pass for a model."""
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
-            del vars(self)[name]
+        for name in [name for name in self.__dict__ if name.endswith("_") or name == "_model"]:
+            del self.__dict__[name]
 
 
 def _plain(setting: Any) -> Any:

@@ -50,7 +50,9 @@ def _levels(architecture: Architecture, sparse: bool) -> tuple[Array, int]:
     layout, sizes = layout_of(architecture), architecture.sizes
     levels = np.zeros(len(sizes), LEVEL)
     levels["size"] = sizes
-    levels["activation"] = [list(ACTIVATIONS).index(a) for a in ("identity", *architecture.activations)]
+    levels["activation"] = [
+        list(ACTIVATIONS).index(a) for a in ("identity", *architecture.activations)
+    ]
     levels["weights_at"] = layout.scale_at, *layout.layers_at
     levels["weight_stride"] = [row_stride(size) for size in sizes]
     strides = levels["stride"]
@@ -66,7 +68,12 @@ def scratch_size(net: Net, capacity: int, threads: int) -> int:
 
 @cache
 def no_rows(dtype: np.dtype[Any]) -> Rows:
-    empty = np.empty((0, 0), dtype), np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, dtype)
+    empty = (
+        np.empty((0, 0), dtype),
+        np.empty(0, np.int64),
+        np.empty(0, np.int32),
+        np.empty(0, dtype),
+    )
     return Rows(*(for_reading(array, array.dtype) for array in empty))
 
 
@@ -85,7 +92,9 @@ def bind_rows(inputs: Any, parameters: Parameters) -> Rows:
     csr = inputs.tocsr()
     starts, columns = csr.indptr, csr.indices
     if columns.size and not (
-        columns.min() >= 0 and columns.max() < n_columns and 0 <= starts.min() <= starts.max() <= columns.size
+        columns.min() >= 0
+        and columns.max() < n_columns
+        and 0 <= starts.min() <= starts.max() <= columns.size
     ):
         raise InputError("The sparse matrix has indices outside its own shape.")
     arrays = (starts, np.int64), (columns, np.int32), (csr.data, dtype)

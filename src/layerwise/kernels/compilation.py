@@ -20,7 +20,7 @@ import platformdirs
 PACKAGE = Path(__file__).parents[1]
 COMPILED_FROM = ("formulas", "kernels", "network")
 # Without Numba's runtime, a kernel that allocates does not compile.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,7 +39,7 @@ def kernel(function: Function, **options: Any) -> Function:
     """Let other kernels call a function, which is compiled with them."""
     from numba.extending import register_jitable
 
-    return register_jitable(no_cfunc_wrapper=True, **(OPTIONS | options))(function)  # type: ignore[no-any-return]
+    return register_jitable(**(OPTIONS | options))(function)
 
 
 def view(function: Function) -> Function:
@@ -105,7 +105,7 @@ def _load(dtype: np.dtype[Any]) -> Entries:
 def _compile(function: Callable[..., Any], signature: Any, folder: Path | None) -> Any:
     from numba import config, njit
 
-    dispatcher = njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    dispatcher = njit(function, nogil=True, **OPTIONS)
     if folder:
         # Numba reads this setting here and never again, so other code's caches are unaffected.
         theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)  # type: ignore[attr-defined]

@@ -8,11 +8,23 @@ import numpy as np
 from numba import types
 
 from layerwise.kernels import passes, records, twister, views
-from layerwise.kernels.learning import Step, learn
-from layerwise.kernels.records import DECAY, DROPOUT, RATE, Answers, Net, Pass, Rows, Scratch, Solver
+from layerwise.kernels.compilation import kernel
+from layerwise.kernels.learning import Step, add_gradient, learn
+from layerwise.kernels.records import (
+    DECAY,
+    DROPOUT,
+    RATE,
+    Answers,
+    Net,
+    Pass,
+    Rows,
+    Scratch,
+    Solver,
+)
 from layerwise.kernels.routines.inputs import summarise_columns
 from layerwise.kernels.routines.units import activate
 from layerwise.kernels.simd.machine import FLUSH_DENORMALS, lanes_of, swap_float_mode
+from layerwise.kernels.simd.routine import link_routines
 from layerwise.kernels.team import finish_share, next_share, share_of, team_size
 from layerwise.network.parameters import CACHE_LINE, Array
 
@@ -30,7 +42,7 @@ def train(
 ) -> None:
     """Take a range of the pass's chunks. Every member of the team makes the same call."""
     mode = swap_float_mode(-1, FLUSH_DENORMALS)
-    shares, phase = team_size(team), np.int64(0)
+    shares, phase = team_size(team), 0
     chunks_per_batch = -(-run.batch_size // scratch.capacity)
     for chunk in range(*chunks):
         index, part = divmod(chunk, chunks_per_batch)
@@ -50,19 +62,55 @@ def train(
                 if learning:
                     loss = learn(net, rows, picked, scratch, solver, step, share, shares)
                 else:
-                    top, bottom = share_of(picked.size, lanes_of(scratch.flat), share, shares)
-                    mine, spare = picked[top:bottom], views.spare_of(net, scratch, share)
-                    pace, dropout, key = solver.pace, plan[DROPOUT], run.first_key + chunk
-                    queue = run.order[index * run.batch_size + start + top :]
-                    passes.forward(net, rows, queue, mine.size, scratch, top, spare, pace, dropout, key)
-                    loss = passes.judge(net, answers, mine, scratch, top)
-                    inputs_dropped = dropout * pace[0]["dropout"] > 0
-                    passes.backward(net, scratch, top, mine.size, spare, inputs_dropped)
+                    queue = run.order[index * run.batch_size + start :]
+                    dropout = plan[DROPOUT], run.first_key + chunk
+                    loss = _propagate(
+                        net,
+                        rows,
+                        answers,
+                        queue,
+                        picked.size,
+                        scratch,
+                        solver,
+                        step,
+                        dropout,
+                        share,
+                        shares,
+                    )
                 run.losses[share, 0] += share_of_pass * loss
                 finish_share(team, share, phase)
                 share = next_share(team, member, phase)
             phase += 1
     swap_float_mode(0, mode)
+    link_routines()
+
+
+@kernel
+def _propagate(
+    net: Net,
+    rows: Rows,
+    answers: Answers,
+    queue: Array,
+    count: int,
+    scratch: Scratch,
+    solver: Solver,
+    step: Step,
+    dropout: tuple[float, int],
+    share: int,
+    shares: int,
+) -> float:
+    """Take a share of the chunk's rows forwards and backwards, and return their loss."""
+    top, bottom = share_of(count, lanes_of(scratch.flat), share, shares)
+    pooled, count, (factor, key) = len(solver.gradients) > 1, bottom - top, dropout
+    if pooled:  # no other thread reads these rows, so keep them clear of its prefetching
+        scratch = Scratch(scratch.flat[share * (scratch.flat.size // shares) :], scratch.capacity)
+    spare = views.spare_of(net, scratch, share)
+    passes.forward(net, rows, queue[top:], count, scratch, top, spare, solver.pace, factor, key)
+    loss = passes.judge(net, answers, queue[top:bottom], scratch, top)
+    passes.backward(net, scratch, top, count, spare, factor * solver.pace[0]["dropout"] > 0)
+    if pooled:
+        add_gradient(net, scratch, top, count, solver, step, share)
+    return loss
 
 
 def predict(
@@ -81,16 +129,16 @@ def predict(
     """
     mode = swap_float_mode(-1, FLUSH_DENORMALS)
     aligned = (CACHE_LINE - np.int64(memory.ctypes.data) % CACHE_LINE) // memory.itemsize
-    scratch, zero, total = Scratch(memory[aligned:], capacity), np.int64(0), 0.0
-    spare = views.spare_of(net, scratch, zero)
+    scratch, total = Scratch(memory[aligned:], capacity), 0.0
+    spare = views.spare_of(net, scratch, 0)
     for start in range(0, order.size, capacity):
         picked = order[start : start + capacity]
-        passes.forward(net, rows, order[start:], picked.size, scratch, zero, spare, no_pace, 0.0, zero)
-        values = views.by_output(net, scratch, views.OUTPUTS, zero, picked.size)
+        passes.forward(net, rows, order[start:], picked.size, scratch, 0, spare, no_pace, 0.0, 0)
+        values = views.by_output(net, scratch, views.OUTPUTS, 0, picked.size)
         if answers.targets.size:
-            total += passes.judge(net, answers, picked, scratch, zero)
+            total += passes.judge(net, answers, picked, scratch, 0)
         else:
-            scores = views.by_output(net, scratch, views.SCORES, zero, picked.size)
+            scores = views.by_output(net, scratch, views.SCORES, 0, picked.size)
             activate(values, scores, net.levels[-1]["activation"])
         for row in range(picked.size):
             for output in range(len(values)):
@@ -98,12 +146,14 @@ def predict(
                 if np.isnan(values[output, row]):
                     total = np.nan
     swap_float_mode(0, mode)
+    link_routines()
     return total
 
 
 def summarise(data: Array, summary: Array) -> None:
     """Update each column's least value, greatest value and sum of squares, in one reading."""
     summarise_columns(summary, data)
+    link_routines()
 
 
 def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any, ...]]]:
@@ -119,10 +169,16 @@ def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any
     indices, pace = array(np.int64), array(records.PACE)
     given, given_table = array(dtype, readonly=True), array(dtype, 2, readonly=True)
     starts, columns = array(np.int64, readonly=True), array(np.int32, readonly=True)
-    net = record(Net, flat, array(records.LEVEL), array(dtype, 2), indices, *[whole] * 5, real, flag, flag)
-    data = net, record(Rows, given_table, starts, columns, given), record(Answers, given_table, given)
+    net = record(
+        Net, flat, array(records.LEVEL), array(dtype, 2), indices, *[whole] * 5, real, flag, flag
+    )
+    data = (
+        net,
+        record(Rows, given_table, starts, columns, given),
+        record(Answers, given_table, given),
+    )
     scratch = record(Scratch, flat, whole)
-    solver = record(Solver, whole, flat, real, pace, flat, flat, flat)
+    solver = record(Solver, whole, flat, real, pace, array(dtype, 2), flat, flat)
     run = record(Pass, indices, whole, array(np.float64, 2), whole, array(np.float64, 2))
     return [
         (train, (*data, scratch, solver, run, types.UniTuple(whole, 2), indices, whole)),

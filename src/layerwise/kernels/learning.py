@@ -1,4 +1,9 @@
-"""The second phase of a step: gradients from the deltas, and the optimizer's update."""
+"""Gradients from the deltas, and the optimizer's update.
+
+Threads can meet in two ways. Where the weights are the larger part, each thread works out the
+gradient of its own weights from everyone's rows. Where the rows are, each sums a gradient of all
+weights over its own rows (`add_gradient`), and these are pooled. `learn` ends the step either way.
+"""
 
 from typing import NamedTuple
 
@@ -9,14 +14,15 @@ from layerwise.kernels.compilation import kernel
 from layerwise.kernels.product import NO_TWINS, distance, multiply
 from layerwise.kernels.records import Net, Rows, Scratch, Solver
 from layerwise.kernels.routines import inputs
-from layerwise.kernels.routines.descent import sum_squares, clear, descend
+from layerwise.kernels.routines.descent import add_block, clear, descend, sum_squares
 from layerwise.kernels.routines.product import ADD, REPLACE
 from layerwise.kernels.team import share_of
 from layerwise.network.parameters import Array
 
-BLOCK_ROWS = 96  # whole tiles and whole cache lines
-BLOCK_ELEMENTS = 4096
+BLOCK_ROWS = 48  # whole tiles and whole cache lines
+BLOCK_ELEMENTS = 6144
 CACHED_PARAMETERS = 16_000  # fewer stay in the cache, so fetching them early gains nothing
+TARGET_ONLY = (1, 0, 0)  # as twins: a byte further on is the same cache line
 
 
 class Step(NamedTuple):
@@ -25,6 +31,18 @@ class Step(NamedTuple):
     total_weight: float
     opens: bool  # this chunk is the first of its batch
     closes: bool  # and/or the last
+
+
+@kernel
+def add_gradient(
+    net: Net, scratch: Scratch, top: int, count: int, solver: Solver, step: Step, share: int
+) -> None:
+    spare, merge = views.spare_of(net, scratch, share), REPLACE if step.opens else ADD
+    for level in range(1, net.levels.size):
+        below = views.values_of(net.levels[level - 1], scratch, top, count, 1)
+        deltas = views.deltas_of(net.levels[level], scratch, top, count)
+        gradient = views.weights_into(net, level, solver.gradients[share])
+        multiply(gradient, below.T, deltas, merge, TARGET_ONLY, spare)
 
 
 @kernel
@@ -40,42 +58,51 @@ def learn(
 ) -> float:
     """Work on a share of each layer's weights, and return the penalty on them before the update.
 
-    A block of the gradient is used while it is still in the nearest cache, and the next block
-    takes its place there. Only a batch of several chunks, or a sparse one, needs all of it.
+    A block of the gradient is used while it is still in the nearest cache, and where it need not
+    be kept, the next block takes its place there.
     """
     count, spare, penalty = picked.size, views.spare_of(net, scratch, share), 0.0
+    pooled = len(solver.gradients) > 1
     for level in range(1, net.levels.size):
         here, pace = net.levels[level], solver.pace[level]
         below = views.values_of(net.levels[level - 1], scratch, 0, count, 1)
         deltas = views.deltas_of(here, scratch, 0, count)
         weights = views.weights_into(net, level, net.parameters)
-        gradient = views.weights_into(net, level, solver.gradient)
+        gradient = views.weights_into(net, level, solver.gradients[share * pooled])
         start, stop = share_of(len(weights), 8, share, shares)
-        sparse, whole = level == 1 and rows.starts.size > 0, step.opens and step.closes
+        sparse = level == 1 and rows.starts.size > 0
+        kept = sparse or pooled or not (step.opens and step.closes)
         if sparse:
             _sparse_gradient(gradient, rows, picked, net.standardiser, deltas, start, stop)
+
         height = BLOCK_ROWS * max(1, BLOCK_ELEMENTS // (BLOCK_ROWS * here["weight_stride"]))
         for top in range(start, stop, height):
             block = weights[top : min(top + height, stop)]
-            left, right = below[:0], gradient[start if whole and not sparse else top :][: len(block)]
-            if count == 1 and whole and not sparse:
-                left, right = below[:, top:], deltas
+            factors, summed = below[:0], gradient[top if kept else start :][: len(block)]
+            if pooled:
+                for other in range(shares if step.closes else 0):
+                    if other != share:
+                        add_block(summed, (other - share) * solver.gradients.strides[0])
+            elif count == 1 and not kept:
+                factors, summed = below[:, top:], deltas
             elif not sparse:
-                twins = _twins(net, solver, distance(right, block)) if step.closes else NO_TWINS
+                twins = _twins(net, solver, distance(summed, block)) if step.closes else NO_TWINS
                 merge = REPLACE if step.opens else ADD
-                multiply(right, below.T[top : top + len(block)], deltas, merge, twins, spare)
+                multiply(summed, below.T[top : top + len(block)], deltas, merge, twins, spare)
             if not step.closes:
                 continue
+
             n = min(len(block), len(weights) - 1 - top)  # the last row holds the biases
             if solver.penalty:
                 sum_squares(spare, block[:n])
                 penalty += 0.5 * solver.penalty * spare[0, 0]
-            _descend(net, solver, step, block[:n], left, right, pace["weight_rate"], pace["decay"], solver.penalty)
+            rate, decay = pace["weight_rate"], pace["decay"]
+            _descend(net, solver, step, block[:n], factors, summed, rate, decay, solver.penalty)
             if n < len(block):
-                rest = right if len(left) else right[n:]
-                _descend(net, solver, step, block[n:], left[:, n:], rest, pace["bias_rate"], 0.0, 0.0)
+                rest, rate = summed if len(factors) else summed[n:], pace["bias_rate"]
+                _descend(net, solver, step, block[n:], factors[:, n:], rest, rate, 0.0, 0.0)
             if sparse:
-                clear(right)
+                clear(summed)
     if net.first_knots.size and share == 0:
         _learn_inputs(net, rows.dense, picked, scratch, solver, step)
     return penalty
@@ -108,7 +135,10 @@ def _learn_inputs(
     here, pace = net.levels[0], solver.pace[0]
     blame = views.deltas_of(here, scratch, 0, picked.size)
     unscaled = views.unscaled_inputs(here, scratch, 0, picked.size)
-    scale, table = views.scale_in(net, solver.gradient), views.table_in(net, solver.gradient)
+    scale, table = (
+        views.scale_in(net, solver.gradients[0]),
+        views.table_in(net, solver.gradients[0]),
+    )
     inputs.scale_gradient(scale, blame, unscaled, views.scale_in(net, net.parameters))
     n_plain = data.shape[1] - (net.first_knots.size - 1)
     inputs.look_up_gradient(table, data, picked, blame[:, n_plain:], net.first_knots)
@@ -142,6 +172,20 @@ def _descend(
     decay: float,
     penalty: float,
 ) -> None:
-    moments = distance(net.parameters, solver.first_moments), distance(net.parameters, solver.second_moments)
+    moments = (
+        distance(net.parameters, solver.first_moments),
+        distance(net.parameters, solver.second_moments),
+    )
     rate, decay = step.rate * rate, step.decay * rate * decay
-    descend(weights, left, right, moments, solver.optimizer, solver.constants, rate, decay, penalty, step.total_weight)
+    descend(
+        weights,
+        left,
+        right,
+        moments,
+        solver.optimizer,
+        solver.constants,
+        rate,
+        decay,
+        penalty,
+        step.total_weight,
+    )

@@ -10,7 +10,14 @@ from layerwise.kernels.compilation import kernel
 from layerwise.kernels.product import NO_TWINS, distance, is_narrow, multiply
 from layerwise.kernels.records import Answers, Net, Rows, Scratch
 from layerwise.kernels.routines import inputs, outputs, units
-from layerwise.kernels.routines.product import FUSE, FUSE_WITH_SLOPES, FUSED, REPLACE, SCALE, transpose
+from layerwise.kernels.routines.product import (
+    FUSE,
+    FUSE_WITH_SLOPES,
+    FUSED,
+    REPLACE,
+    SCALE,
+    transpose,
+)
 from layerwise.network.parameters import Array
 
 
@@ -51,7 +58,9 @@ def forward(
             activated = here["activation"] == FUSED and level < last and not is_narrow(values)
             merge = REPLACE if not activated else FUSE_WITH_SLOPES if training else FUSE
             twins = (distance(values, slopes) * training, 0, 0)
-            multiply(values, below, views.weights_into(net, level, net.parameters), merge, twins, spare)
+            multiply(
+                values, below, views.weights_into(net, level, net.parameters), merge, twins, spare
+            )
 
         if level == last:
             scores = views.by_output(net, scratch, views.SCORES, top, count)
@@ -68,7 +77,9 @@ def forward(
 
 
 @kernel
-def _take_in(net: Net, data: Array, queue: Array, scratch: Scratch, top: int, values: Array) -> None:
+def _take_in(
+    net: Net, data: Array, queue: Array, scratch: Scratch, top: int, values: Array
+) -> None:
     if net.first_knots.size == 0:
         inputs.gather(values, data, queue, net.standardiser)
         return
@@ -124,4 +135,6 @@ def backward(
         deltas = views.deltas_of(net.levels[level], scratch, top, count)
         above = views.deltas_of(net.levels[level + 1], scratch, top, count)
         weights = views.weights_into(net, level + 1, net.parameters)[:-1]
-        multiply(deltas, above, weights.T, SCALE if level or inputs_dropped else REPLACE, NO_TWINS, spare)
+        multiply(
+            deltas, above, weights.T, SCALE if level or inputs_dropped else REPLACE, NO_TWINS, spare
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from layerwise.kernels import binding, compilation
 from layerwise.kernels.records import PACE, Answers, Net
 from layerwise.kernels.threads import allowed_threads, run_all
+from layerwise.kernels.workload import ROW_OVERHEAD
 from layerwise.network.parameters import Array, Parameters
 from layerwise.network.passes import forward
 from layerwise.network.samples import Samples, Scaling
@@ -14,8 +15,7 @@ from layerwise.network.samples import Samples, Scaling
 BLOCK_ROWS = 48  # whole tiles and whole vectors, and few enough to stay in the nearest cache
 WIDE_BLOCK_ROWS = 240  # where the weights outgrow the cache, and each reading should serve more
 WIDE_NETWORK = 100_000
-ROW_OVERHEAD = 1000  # in multiply-adds, as all work here is counted
-PIECE_WORK = 40_000_000  # enough to pay for waking a thread
+PIECE_WORK = 40_000_000  # multiply-adds, enough to pay for waking a thread
 NUMPY_WORK = 20_000_000_000  # NumPy finishes this much sooner than the engine compiles
 NUMPY_BLOCK_ROWS = 1024
 NO_PACE = np.empty(0, PACE)
@@ -67,11 +67,15 @@ class Predictor:
         size = binding.scratch_size(net, self._block, 1)
         length = self._block * max(1, PIECE_WORK // (self._row_work * self._block))
         if order.size <= length:
-            return predict(net, rows, answers, order, results, np.empty(size, dtype), self._block, NO_PACE)
+            return predict(
+                net, rows, answers, order, results, np.empty(size, dtype), self._block, NO_PACE
+            )
 
         def run_piece(start: int) -> float:
             piece, memory = slice(start, start + length), np.empty(size, dtype)
-            return predict(net, rows, answers, order[piece], results[piece], memory, self._block, NO_PACE)
+            return predict(
+                net, rows, answers, order[piece], results[piece], memory, self._block, NO_PACE
+            )
 
         return sum(run_all(run_piece, range(0, order.size, length), allowed_threads(n_jobs)))
 

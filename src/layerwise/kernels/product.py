@@ -22,7 +22,7 @@ def is_narrow(target: Array) -> bool:
 
 @kernel
 def distance(start: Array, end: Array) -> int:
-    return np.int64(end.ctypes.data) - np.int64(start.ctypes.data)
+    return int(np.int64(end.ctypes.data) - np.int64(start.ctypes.data))
 
 
 @kernel

@@ -7,19 +7,11 @@ import numpy as np
 from layerwise.formulas.optimizers import OPTIMIZERS
 from layerwise.kernels import binding, compilation, records
 from layerwise.kernels.helpers import Helpers
-from layerwise.kernels.predictor import ROW_OVERHEAD
-from layerwise.kernels.threads import allowed_threads, pool
-from layerwise.network.parameters import PADDING, Array, Parameters, aligned_zeros, row_stride
+from layerwise.kernels.threads import pool
+from layerwise.kernels.workload import plan_work
+from layerwise.network.parameters import PADDING, Array, Parameters, aligned_zeros
 from layerwise.network.samples import Samples, Scaling
 from layerwise.network.solver import Pace, Solver, SolverState
-
-# Work is counted in multiply-adds of the forward pass.
-UPDATE_WORK = 16  # updating a parameter costs about as much as this many rows through it
-SHARE_WORK = 400_000  # the least of a step's work that is worth a thread
-LIKELY_TO_PAY = 35  # work per value handed between threads
-CALL_WORK = 1_500_000_000  # at most about 0.1 s, so that Ctrl-C is felt at once
-CHUNK_ROWS = 512
-CHUNK_WORK = 400_000_000
 
 
 class Stepper:
@@ -37,31 +29,21 @@ class Stepper:
         architecture, dtype = parameters.architecture, parameters.dtype
         self.solver, self.state, self._weights = solver, state, samples.weights
         rows, n_rows = binding.bind_rows(samples.inputs, parameters), samples.inputs.shape[0]
-        sparse = rows.starts.size > 0
         self._batch_size = min(solver.batch_size, n_rows)
-
-        row_work = architecture.n_weights + ROW_OVERHEAD
-        if sparse:
-            row_work -= (architecture.sizes[0] - rows.stored.size // n_rows) * architecture.sizes[1]
-        chunk_rows = min(self._batch_size, CHUNK_ROWS, max(4 * PADDING, CHUNK_WORK // row_work))
-        chunk_work = chunk_rows * row_work + UPDATE_WORK * architecture.n_parameters
-        # Threads hand each other their rows' values and deltas, and the weights that they update.
-        handed_over = chunk_rows * 2 * sum(architecture.sizes[1:]) + architecture.n_parameters
-        self._threads, ratio = min(chunk_work // SHARE_WORK, chunk_rows // 8), chunk_work / handed_over
-        self._threads = min(self._threads, allowed_threads(n_jobs)) if self._threads > 1 else 1
-        self._helpers = Helpers(ratio > LIKELY_TO_PAY) if self._threads > 1 else None
-        self._chunks_per_call = max(1, CALL_WORK // chunk_work)
-
-        capacity = row_stride(chunk_rows)
-        self._chunks_per_batch = -(-self._batch_size // capacity)
-        net = binding.bind_net(parameters, scaling, sparse, capacity)
-        scratch = aligned_zeros(binding.scratch_size(net, capacity, self._threads), dtype)
+        self._work = work = plan_work(architecture, rows, self._batch_size, n_jobs)
+        self._helpers = Helpers(work.help_likely_pays) if work.threads > 1 else None
+        self._chunks_per_batch = -(-self._batch_size // work.capacity)
+        net = binding.bind_net(parameters, scaling, rows.starts.size > 0, work.capacity)
+        copies = work.threads if work.pooled else 1
+        scratch = aligned_zeros(
+            copies * binding.scratch_size(net, work.capacity, work.threads), dtype
+        )
         self._bound = (
             net,
             rows,
             binding.bind_answers(samples, parameters),
-            records.Scratch(scratch, capacity),
-            _bind_solver(solver, state, parameters),
+            records.Scratch(scratch, work.capacity),
+            _bind_solver(solver, state, parameters, copies),
         )
         self._train = compilation.entries(dtype).train
 
@@ -78,17 +60,17 @@ class Stepper:
         """
         schedule = self._schedule(order, rate, regularisation)
         n_chunks = len(schedule) * self._chunks_per_batch
-        losses = np.zeros((self._threads, PADDING))
+        losses = np.zeros((self._work.threads, PADDING))
         first_key = self.state.dropout_key + self.state.steps * self._chunks_per_batch
         run = records.Pass(order, self._batch_size, schedule, first_key, losses)
         done = 0
         while done < n_chunks and (done == 0 or keep_going()):
-            helped, count = False, min(self._chunks_per_call, n_chunks - done)
+            helped, count = False, min(self._work.chunks_per_call, n_chunks - done)
             if self._helpers:
                 helped, count = self._helpers.plan(count)
-            team = np.zeros(self._threads * PADDING, np.int64)
+            team = np.zeros(self._work.threads * PADDING, np.int64)
             arguments = *self._bound, run, (done, done + count), team
-            members = range(1, self._threads if helped else 1)
+            members = range(1, self._work.threads if helped else 1)
             helpers = [pool().submit(self._train, *arguments, member) for member in members]
             self._train(*arguments, 0)
             for helper in helpers:
@@ -117,13 +99,17 @@ class Stepper:
         return schedule
 
 
-def _bind_solver(solver: Solver, state: SolverState, parameters: Parameters) -> records.Solver:
+def _bind_solver(
+    solver: Solver, state: SolverState, parameters: Parameters, n_gradients: int
+) -> records.Solver:
     architecture, flat = parameters.architecture, parameters.flat
     pace = np.array(list(solver.paces or [Pace()] * len(architecture.sizes)), records.PACE)
     moments = [moment.flat for moment in state.moments]
-    if len(pace) != len(architecture.sizes) or [(m.shape, m.dtype) for m in moments] != [
-        (flat.shape, flat.dtype)
-    ] * OPTIMIZERS[solver.optimizer].n_moments:
+    if (
+        len(pace) != len(architecture.sizes)
+        or [(m.shape, m.dtype) for m in moments]
+        != [(flat.shape, flat.dtype)] * OPTIMIZERS[solver.optimizer].n_moments
+    ):
         raise ValueError("The solver or its state belongs to another network.")
     if not architecture.biases:
         pace["bias_rate"][1:] = 0
@@ -133,7 +119,7 @@ def _bind_solver(solver: Solver, state: SolverState, parameters: Parameters) -> 
         np.array(solver.constants, flat.dtype),
         float(solver.penalty),
         pace,
-        aligned_zeros(flat.size, flat.dtype),
+        aligned_zeros(n_gradients * flat.size, flat.dtype).reshape(n_gradients, -1),
         first,
         second,
     )

@@ -5,8 +5,6 @@ claimed, so a helper that is late, descheduled or lost in a fork holds nobody up
 not depend on who did which share.
 """
 
-import numpy as np
-
 from layerwise.kernels.compilation import kernel
 from layerwise.kernels.simd.machine import atomic_raise_to, atomic_read, yield_thread
 from layerwise.network.parameters import PADDING, Array
@@ -47,6 +45,6 @@ def finish_share(team: Array, share: int, phase: int) -> None:
 def share_of(count: int, unit: int, share: int, shares: int) -> tuple[int, int]:
     """Split range(count) evenly, at multiples of `unit`, and return one part's start and stop."""
     units = count / unit / shares
-    start = min(count, unit * np.int64(share * units + 0.5))
-    stop = min(count, unit * np.int64((share + 1) * units + 0.5))
+    start = min(count, unit * int(share * units + 0.5))
+    stop = min(count, unit * int((share + 1) * units + 0.5))
     return start, count if share == shares - 1 else stop

@@ -18,7 +18,9 @@ def allowed_threads(n_jobs: int | None = None) -> int:
         raise InputError("n_jobs cannot be 0. Use None for all allowed cores, or 1 for one.")
     if n_jobs is None and _inside_parallel_search():
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     if n_jobs is not None:
         return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
     # joblib sets this in its worker processes, to their share of the cores.

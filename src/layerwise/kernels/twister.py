@@ -15,14 +15,14 @@ WORDS, MIDDLE = 624, 397
 def shuffle(order: Array, keys: Array, position: int) -> int:
     """Shuffle in place. `keys` are advanced in place too, and the new position is returned."""
     last = order.size - 1
-    mask = np.int64(1)
+    mask = 1
     while mask < last:
         mask = 2 * mask + 1
     while last > 0:
         if position == WORDS:
             _twist(keys)
             position = 0
-        drawn = _tempered(np.int64(keys[position])) & mask
+        drawn = _tempered(int(keys[position])) & mask
         position += 1
         # A draw past the end is rejected by swapping the last row with itself, with no branch.
         other = np.uint64(min(drawn, last))

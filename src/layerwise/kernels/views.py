@@ -20,7 +20,9 @@ def weights_into(net: Net, level: int, flat: Array) -> Array:
 @view
 def scale_in(net: Net, flat: Array) -> Array:
     inputs = net.levels[0]
-    return matrix_in(flat, inputs["weights_at"], 1, inputs["size"], net.table_at - inputs["weights_at"])
+    return matrix_in(
+        flat, inputs["weights_at"], 1, inputs["size"], net.table_at - inputs["weights_at"]
+    )
 
 
 @view

@@ -46,7 +46,9 @@ class Architecture:
         if self.loss not in LOSSES:
             raise InputError(f"Unknown loss {self.loss!r}. {suggestion(self.loss, LOSSES)}")
         if (needed := LOSSES[self.loss].output) not in (None, self.output):
-            raise InputError(f"The loss {self.loss!r} needs {needed!r} outputs, not {self.output!r}.")
+            raise InputError(
+                f"The loss {self.loss!r} needs {needed!r} outputs, not {self.output!r}."
+            )
         if self.n_plain < 0 or min(self.knots or (2,)) < 2:
             raise InputError(f"Tables of {self.knots} rows do not fit {self.sizes[0]} inputs.")
 

@@ -38,4 +38,6 @@ class SolverState:
     @classmethod
     def start(cls, optimizer: str, like: Parameters, dropout_key: int = 0) -> Self:
         count = OPTIMIZERS[optimizer].n_moments
-        return cls([Parameters(like.architecture, like.dtype) for _ in range(count)], 0, dropout_key)
+        return cls(
+            [Parameters(like.architecture, like.dtype) for _ in range(count)], 0, dropout_key
+        )

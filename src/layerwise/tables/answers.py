@@ -14,14 +14,15 @@ def distinct_labels(labels: Array) -> Array:
     """Return the sorted classes of a one-dimensional array, refusing what cannot be a class."""
     if labels.dtype.kind == "O":
         distinct = list(dict.fromkeys(labels.tolist()))
-        if all(isinstance(label, str) for label in distinct):
+        is_text = [isinstance(label, str) for label in distinct]
+        if all(is_text):
             return _few_enough(np.array(sorted(distinct), object))
         for row, label in enumerate(labels):
-            if label is None or str(label) in {"nan", "<NA>", "NaT"} and not isinstance(label, str):
+            if not isinstance(label, str) and str(label) in {"None", "nan", "<NA>", "NaT"}:
                 raise InputError(f"The label in row {row} is missing ({label}).")
-        if any(isinstance(label, str) for label in distinct):
-            raise InputError(f"Unknown label type: the labels mix text and other values: {distinct[:6]}.")
-        return distinct_labels(np.array(distinct)) if np.array(distinct).dtype.kind != "O" else _few_enough(np.unique(labels))
+        if any(is_text):
+            raise InputError(f"Unknown label type: text mixed with other values, {distinct[:6]}.")
+        labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
         refuse_non_finite_target(labels)
         if (fractional := labels != np.round(labels)).any():
@@ -44,7 +45,9 @@ def class_numbers(labels: Array, classes: Array) -> Array:
     """Return each label's place in the sorted classes, or -1 for one that is not there."""
     if "O" in (labels.dtype.kind, classes.dtype.kind):
         places = {label: place for place, label in enumerate(classes.tolist())}
-        return np.fromiter((places.get(label, -1) for label in labels.tolist()), np.intp, len(labels))
+        return np.fromiter(
+            (places.get(label, -1) for label in labels.tolist()), np.intp, len(labels)
+        )
     found = np.minimum(classes.searchsorted(labels), len(classes) - 1)
     return np.where(classes[found] == labels, found, -1)
 

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import Struct
 
 from layerwise.errors import InputError
-from layerwise.network.parameters import Array
 from layerwise.tables.matching import match_names
 
 
@@ -42,7 +41,9 @@ class NumericInputs(Struct, tag="numeric", frozen=True):
             rows, columns = (index[~np.isfinite(entries.data)] for index in entries.coords)
         if rows.size:
             missing = np.isnan(matrix[rows[0], columns[0]])
-            advice = " TabularClassifier and TabularRegressor accept missing values." * bool(missing)
+            advice = " TabularClassifier and TabularRegressor accept missing values." * bool(
+                missing
+            )
             raise InputError(
                 f"Input {called} contains {'NaN' if missing else 'infinity'} in row {rows[0]}, "
                 f"column {self.name_of(columns[0])}.{advice}"

@@ -30,7 +30,9 @@ def inputs_are_far_from_unit_scale(extents: Extents, sparse: bool) -> bool:
 
 def target_is_far_from_unit_scale(extents: Extents) -> bool:
     ranges = (extents.greatest - extents.least)[_varies(extents)]
-    return bool(extents.mean_square.max() > LARGEST_RMS**2 or (ranges < SMALLEST_TARGET_RANGE).any())
+    return bool(
+        extents.mean_square.max() > LARGEST_RMS**2 or (ranges < SMALLEST_TARGET_RANGE).any()
+    )
 
 
 def standardiser(matrix: Any, extents: Extents, centre: bool = True) -> Scaling:
@@ -45,7 +47,11 @@ def standardiser(matrix: Any, extents: Extents, centre: bool = True) -> Scaling:
         shift = np.where(constant, extents.least, mean * size)
     else:
         shift, root_mean_square = np.zeros_like(size), np.sqrt(extents.mean_square)
-        spread = size if not isinstance(matrix, np.ndarray) else np.clip(root_mean_square, size / WIDEST_RANGE, size)
+        spread = (
+            size
+            if not isinstance(matrix, np.ndarray)
+            else np.clip(root_mean_square, size / WIDEST_RANGE, size)
+        )
     return Scaling(shift.astype(matrix.dtype), spread.astype(matrix.dtype))
 
 

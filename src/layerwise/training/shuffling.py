@@ -31,7 +31,7 @@ class RandomSnapshot:
 
     def generator(self) -> np.random.RandomState:
         random = np.random.RandomState(0)
-        random.set_state(("MT19937", self.keys, self.position))
+        random.set_state(("MT19937", self.keys, self.position, 0, 0.0))
         return random
 
 

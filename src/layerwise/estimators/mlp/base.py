@@ -10,8 +10,8 @@ from sklearn.utils import Tags, check_random_state
 from layerwise import limits
 from layerwise.errors import DivergenceError, InputError
 from layerwise.estimators.mlp.arrays import as_matrix, as_target
-from layerwise.estimators.mlp.options import OUR_NAMES, hidden_sizes
 from layerwise.estimators.mlp.fitted import FittedNetwork
+from layerwise.estimators.mlp.options import OUR_NAMES, hidden_sizes
 from layerwise.estimators.mlp.verdict import warn_if_poor
 from layerwise.kernels.extents import extents_of
 from layerwise.kernels.stepper import Objective
@@ -58,7 +58,9 @@ class BaseMLP(FittedNetwork):
         tags.input_tags.sparse = True
         return tags
 
-    def _new_target(self, y: Array, weights: Array | None, dtype: Any, **known: Any) -> Classes | Values:
+    def _new_target(
+        self, y: Array, weights: Array | None, dtype: Any, **known: Any
+    ) -> Classes | Values:
         raise NotImplementedError
 
     def _samples(self, X: Any, y: Array, weights: Array | None, target: Any, role: str) -> Samples:
@@ -83,7 +85,7 @@ class BaseMLP(FittedNetwork):
     ) -> Self:
         self._check_options(incremental)
         model = self.model_ if self.__sklearn_is_fitted__() else None
-        X, inputs = as_matrix(X, model and model.inputs, self)
+        X, inputs = as_matrix(X, model.inputs if model else None, self)
         X = X.astype(model.members[0].dtype, copy=False) if model else X
         y, weights = as_target(y, X.shape[0], self), checked_weights(sample_weight, X.shape[0])
         target = model.target if model else self._new_target(y, weights, X.dtype, **known)
@@ -106,7 +108,11 @@ class BaseMLP(FittedNetwork):
             needed = self._standardises(far, len(y), incremental)
             standardiser = scaling.standardiser(samples.inputs, extents) if needed else None
             model = Model(inputs, (parameters,), target, standardiser)
-        if model.scaling is not None and model.scaling.shift.any() and not isinstance(X, np.ndarray):
+        if (
+            model.scaling is not None
+            and model.scaling.shift.any()
+            and not isinstance(X, np.ndarray)
+        ):
             raise InputError("This model centres its inputs, so it cannot go on with sparse ones.")
 
         training, validation, split = Subset(samples), None, None
@@ -121,12 +127,14 @@ class BaseMLP(FittedNetwork):
         if random is not None:
             shuffler = Shuffler(RandomSnapshot.of(random))
             state = TrainingState(model.members[0], shuffler)
-            state.solver.dropout_key = int(shuffler.origin.keys[:8].sum() + shuffler.origin.position)
+            state.solver.dropout_key = int(
+                shuffler.origin.keys[:8].sum() + shuffler.origin.position
+            )
         state.split = split or state.split
         run = self._train(model, state, training, validation, incremental)
         if not incremental:
             watched = validation if validation and self.early_stopping else training
-            warn_if_poor(run, watched, state.last_loss or 0.0)
+            warn_if_poor(run, watched, state.last_loss or 0.0, self.solver == "lbfgs")
         return self
 
     def _standardises(self, far_from_unit_scale: bool, n_rows: int, incremental: bool) -> bool:
@@ -156,8 +164,8 @@ class BaseMLP(FittedNetwork):
         n_held += n_held == 1 and rows.size > 3  # one row can give no R²
         if not 2 <= n_held < rows.size:
             raise InputError(
-                f"The validation set is too small, or takes every row: {n_held} of n_samples={rows.size}. "
-                "Change validation_fraction, or turn early_stopping off."
+                f"The validation set is too small, or takes every row: {n_held} of "
+                f"n_samples={rows.size}. Change validation_fraction, or turn early_stopping off."
             )
         counts = np.zeros(0) if strata is None else np.bincount(strata)
         stratify = counts.size == 2 and counts.min() > 1 and rows.size - n_held > 1
@@ -192,7 +200,9 @@ class BaseMLP(FittedNetwork):
 
         def after_epoch(run: Run) -> None:
             if answers:
-                state.validation_scores.append(self._score_outputs(learner.validation_outputs, *answers))
+                state.validation_scores.append(
+                    self._score_outputs(learner.validation_outputs, *answers)
+                )
             if self.verbose:
                 print(f"Iteration {run.epochs}, loss = {run.progress.losses[-1]:.8f}")
                 if answers:
@@ -204,9 +214,16 @@ class BaseMLP(FittedNetwork):
         try:
             if self.solver == "lbfgs":
                 objective = Objective(
-                    parameters, training.samples, self.alpha, model.scaling, self.n_jobs, training.rows
+                    parameters,
+                    training.samples,
+                    self.alpha,
+                    model.scaling,
+                    self.n_jobs,
+                    training.rows,
                 )
-                state.last_loss = lbfgs.minimise(run, objective, self.tol, self.max_fun, after_epoch)
+                state.last_loss = lbfgs.minimise(
+                    run, objective, self.tol, self.max_fun, after_epoch
+                )
             else:
                 run.finish(after_epoch)
                 state.last_loss = run.progress.losses[-1]
@@ -224,11 +241,17 @@ def _weighing_something(samples: Samples) -> Samples:
     """Leave out the rows of zero weight, so that no batch is weightless."""
     if samples.weights is None or samples.weights.all():
         return samples
-    return Samples(*(part[samples.weights > 0] for part in samples))
+    kept = samples.weights > 0
+    return Samples(samples.inputs[kept], samples.targets[kept], samples.weights[kept])
 
 
 def _refuse_changes(fitted: Architecture, asked: Architecture) -> None:
-    names = {"sizes": "hidden_layer_sizes", "activations": "activation", "loss": "loss", "loss_parameter": "loss"}
+    names = {
+        "sizes": "hidden_layer_sizes",
+        "activations": "activation",
+        "loss": "loss",
+        "loss_parameter": "loss",
+    }
     for field, name in names.items():
         if getattr(fitted, field) != getattr(asked, field):
             raise InputError(

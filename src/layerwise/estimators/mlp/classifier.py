@@ -38,7 +38,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if classes is None and not self.__sklearn_is_fitted__():
             raise InputError("classes must be passed on the first call to partial_fit.")
         if classes is not None and self.__sklearn_is_fitted__():
-            vars(self).setdefault("classes_", np.unique(classes))
+            self.__dict__.setdefault("classes_", np.unique(classes))
             if set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
                 raise InputError(
                     f"`classes={classes!r}` is not the same as on last call to partial_fit, "
@@ -78,10 +78,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return Classes(distinct_labels(y if given is None else np.asarray(given)))
 
     def _target_of_assigned(self, n_outputs: int) -> Classes:
-        labels = np.asarray(vars(self).get("classes_", np.arange(max(2, n_outputs))))
+        labels = np.asarray(self.__dict__.get("classes_", np.arange(max(2, n_outputs))))
         if len(labels) == 1:
             raise InputError(f"A network for the one class {labels[0]!r} cannot be taken over.")
-        multilabel = n_outputs > 1 and vars(self).get("out_activation_") == "logistic"
+        multilabel = n_outputs > 1 and self.__dict__.get("out_activation_") == "logistic"
         return Classes(labels, multilabel=multilabel)
 
     def _output_and_loss(self, target: Classes) -> tuple[str, str, float]:
@@ -89,10 +89,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             return "sigmoid", "binary_cross_entropy", 0.0
         return "softmax", "cross_entropy", 0.0
 
-    def _samples(self, X: Any, y: Array, weights: Array | None, target: Classes, role: str) -> Samples:
+    def _samples(
+        self, X: Any, y: Array, weights: Array | None, target: Classes, role: str
+    ) -> Samples:
         classes = target.labels
         if target.multilabel or y.ndim == 2:
-            if not (target.multilabel and y.shape[1:] == classes.shape and np.isin(y, (0, 1)).all()):
+            if not (
+                target.multilabel and y.shape[1:] == classes.shape and np.isin(y, (0, 1)).all()
+            ):
                 raise InputError(
                     "Multioutput target data is not supported: y must be one column of labels or, "
                     "for multilabel, the same columns of 0 and 1 in every call."
@@ -102,7 +106,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             return Samples(X, y.astype(X.dtype), weights)
 
         numbers = class_numbers(y, classes)
-        if role == "warm" and (numbers.min() < 0 or not np.bincount(numbers, minlength=len(classes)).all()):
+        if role == "warm" and (
+            numbers.min() < 0 or not np.bincount(numbers, minlength=len(classes)).all()
+        ):
             raise InputError(
                 "warm_start can only be used where `y` has the same classes as in the previous "
                 f"call to fit. Previously got {classes}, `y` has {distinct_labels(y)}"

@@ -57,7 +57,9 @@ class Coefficients:
             sizes = (shapes[0][0], *(shape[1] for shape in shapes[:n_layers]))
             if shapes == [*pairwise(sizes), *((size,) for size in sizes[1:])]:
                 return sizes
-        raise InputError(f"coefs_ and intercepts_ do not form a network: their shapes are {shapes}.")
+        raise InputError(
+            f"coefs_ and intercepts_ do not form a network: their shapes are {shapes}."
+        )
 
     def network(self, like: Architecture) -> Parameters:
         sizes = self.sizes()

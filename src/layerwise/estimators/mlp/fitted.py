@@ -13,10 +13,9 @@ from layerwise.estimators.mlp.arrays import as_matrix
 from layerwise.estimators.mlp.coefficients import Coefficients
 from layerwise.estimators.mlp.options import OUR_NAMES, THEIR_NAMES, Options
 from layerwise.model import Classes, Model, Values
-from layerwise.model.raw import on_raw_values, with_raw_network
+from layerwise.model.raw import with_raw_network
 from layerwise.network.architecture import Architecture
-from layerwise.network.parameters import Array, Parameters
-from layerwise.network.passes import forward
+from layerwise.network.parameters import Array
 from layerwise.tables.numeric import NumericInputs
 from layerwise.training.shuffling import RandomSnapshot, Shuffler
 from layerwise.training.state import TrainingState
@@ -32,10 +31,16 @@ class FittedNetwork(Options, Front):
     def from_sklearn(cls, fitted: Any) -> Self:
         """Take over a fitted scikit-learn MLP, to predict, explain, export or go on training."""
         check_is_fitted(fitted)
-        if type(fitted).__name__ != cls.__name__ and hasattr(fitted, "classes_") != hasattr(cls, "predict_proba"):
+        if type(fitted).__name__ != cls.__name__ and hasattr(fitted, "classes_") != hasattr(
+            cls, "predict_proba"
+        ):
             raise InputError(f"{cls.__name__} cannot take over a {type(fitted).__name__}.")
         estimator = cls(**fitted.get_params())
-        public = {name: getattr(fitted, name) for name in dir(fitted) if name[0] != "_" and name[-1] == "_"}
+        public = {
+            name: getattr(fitted, name)
+            for name in dir(fitted)
+            if name[0] != "_" and name[-1] == "_"
+        }
         for name, value in copy.deepcopy(public).items():
             setattr(estimator, name, value)
         estimator.model_  # noqa: B018 (builds it)
@@ -60,7 +65,7 @@ class FittedNetwork(Options, Front):
 
     @property
     def model_(self) -> Model:
-        if (held := vars(self).get("_coefficients")) and held.edited:
+        if (held := self.__dict__.get("_coefficients")) and held.edited:
             self._adopt(held)
         return super().model_
 
@@ -75,7 +80,7 @@ class FittedNetwork(Options, Front):
         return model.hidden_values(X, layer % n_hidden, self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self) or "_coefficients" in vars(self)
+        return "_model" in self.__dict__ or "_coefficients" in self.__dict__
 
     def _estimates(self, X: Any) -> Array:
         model = self.model_
@@ -91,17 +96,17 @@ class FittedNetwork(Options, Front):
         raise NotImplementedError
 
     def _shown(self, assigning: bool = False) -> Coefficients:
-        if "_coefficients" not in vars(self) and (assigning or "_model" in vars(self)):
+        if "_coefficients" not in self.__dict__ and (assigning or "_model" in self.__dict__):
             self._coefficients = Coefficients()
-        if "_coefficients" not in vars(self):
+        if "_coefficients" not in self.__dict__:
             super().model_  # noqa: B018 (raises)
-        if "_model" in vars(self) and self._coefficients.is_blank:
+        if "_model" in self.__dict__ and self._coefficients.is_blank:
             self._coefficients.show(self._model)
         return self._coefficients
 
     def _adopt(self, held: Coefficients) -> None:
         """Make the model follow what the user wrote into `coefs_` and `intercepts_`."""
-        if "_model" in vars(self):
+        if "_model" in self.__dict__:
             raw = held.network(self._model.members[0].architecture)
             model, state = with_raw_network(self._model, raw), self._state
         else:
@@ -111,13 +116,18 @@ class FittedNetwork(Options, Front):
             activations = OUR_NAMES.get(self.activation, self.activation), output
             raw = held.network(Architecture((1, 1, 1), activations, *loss))  # type: ignore[arg-type]
             single = np.asarray(held.coefs[0]).dtype == np.float32
-            names = vars(self).get("feature_names_in_")
+            names = self.__dict__.get("feature_names_in_")
             inputs = NumericInputs(sizes[0], None if names is None else tuple(names))
             model = Model(inputs, (raw.copy(np.float32 if single else np.float64),), target)
-            state = TrainingState(raw, Shuffler(RandomSnapshot.of(check_random_state(self.random_state))))
-            state.progress.losses = list(vars(self).get("loss_curve_", ()))
-            state.progress.rows_seen = vars(self).get("t_", 0)
-            state.epochs_in_last_call, state.last_loss = vars(self).get("n_iter_", 0), vars(self).get("loss_")
+            state = TrainingState(
+                raw, Shuffler(RandomSnapshot.of(check_random_state(self.random_state)))
+            )
+            state.progress.losses = list(self.__dict__.get("loss_curve_", ()))
+            state.progress.rows_seen = self.__dict__.get("t_", 0)
+            state.epochs_in_last_call, state.last_loss = (
+                self.__dict__.get("n_iter_", 0),
+                self.__dict__.get("loss_"),
+            )
         if raw.architecture != state.latest.architecture:
             state.optimizer = ""
         state.latest = model.members[0]
@@ -142,10 +152,10 @@ class FittedNetwork(Options, Front):
         self.best_validation_score_ = max(extra.validation_scores, default=None)
         if isinstance(model.target, Classes):
             self.classes_ = model.target.labels
-        if show and "_coefficients" in vars(self):
+        if show and "_coefficients" in self.__dict__:
             self._coefficients.show(model)
 
     def _forget(self) -> None:
         super()._forget()
         for name in ("_state", "_coefficients"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)

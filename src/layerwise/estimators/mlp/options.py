@@ -16,7 +16,9 @@ from layerwise.training.loop import Plan
 
 OUR_NAMES = {"logistic": "sigmoid"}
 THEIR_NAMES = {"sigmoid": "logistic"}
-HIDDEN = [name for name, formula in ACTIVATIONS.items() if not formula.output_only and name != "step"]
+HIDDEN = [
+    name for name, formula in ACTIVATIONS.items() if not formula.output_only and name != "step"
+]
 
 RULES = {
     "activation": one_of("logistic", *HIDDEN),
@@ -76,7 +78,9 @@ class Options:
         if incremental and self.early_stopping:
             raise InputError("partial_fit does not support early_stopping=True.")
         if incremental and self.learning_rate == "cosine":
-            raise InputError("partial_fit cannot follow learning_rate='cosine', which needs an end.")
+            raise InputError(
+                "partial_fit cannot follow learning_rate='cosine', which needs an end."
+            )
 
     def _solver(self, n_layers: int) -> Solver:
         if self.solver == "adam":

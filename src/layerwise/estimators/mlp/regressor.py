@@ -84,10 +84,14 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             parameter = 1.0 if self.huber_delta is None else self.huber_delta / spread
         return "exp" if self.loss == "poisson" else "identity", self.loss, float(parameter)
 
-    def _samples(self, X: Any, y: Array, weights: Array | None, target: Values, role: str) -> Samples:
+    def _samples(
+        self, X: Any, y: Array, weights: Array | None, target: Values, role: str
+    ) -> Samples:
         values = numeric_target(y)
         if values.shape[1] != target.n_outputs:
-            raise InputError(f"y has {values.shape[1]} columns, but the model has {target.n_outputs}.")
+            raise InputError(
+                f"y has {values.shape[1]} columns, but the model has {target.n_outputs}."
+            )
         if self.loss == "poisson" and values.min() < 0:
             row = values.min(axis=1).argmin()
             raise InputError(f"loss='poisson' needs y of 0 or more, but row {row} has {y[row]}.")

@@ -12,9 +12,10 @@ WINDOW = 10  # epochs
 # Still improving: over the window, the loss fell by both these parts of the constant's loss and
 # of its own. A large fall on one measure makes up for a small one on the other.
 CLEAR_FALLS = ((0.03, 0.0), (0.01, 0.1), (0.001, 0.3))
+CLEAR_FALLS_OF_LBFGS = ((0.002, 0.03),)  # its curve has no noise, and an iteration is a single step
 
 
-def warn_if_poor(run: Run, watched: Subset, last_loss: float) -> None:
+def warn_if_poor(run: Run, watched: Subset, last_loss: float, lbfgs: bool) -> None:
     constant = constant_loss(run.result.architecture, *watched.answers())
     if constant == 0:
         return
@@ -23,7 +24,8 @@ def warn_if_poor(run: Run, watched: Subset, last_loss: float) -> None:
     curve = (progress.validation_losses or curve) if early else curve
     before = curve[-WINDOW - 1] if len(curve) > WINDOW else max(curve[0], constant)
     fall = before - curve[-1]
-    improving = any(fall > part * constant and fall > own * before for part, own in CLEAR_FALLS)
+    clear = CLEAR_FALLS_OF_LBFGS if lbfgs else CLEAR_FALLS
+    improving = any(fall > part * constant and fall > own * before for part, own in clear)
 
     if improving and run.ending in (Ending.EPOCHS, Ending.TIME):
         limit = "max_time" if run.ending == Ending.TIME else "max_iter"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from layerwise.formulas.optimizers import OPTIMIZERS, Constants, decayed
-from layerwise.kernels.simd.code import Code, Variable, routine
+from layerwise.kernels.simd.code import Code, Variable
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
+from layerwise.kernels.simd.routine import routine
 from layerwise.kernels.simd.values import Register
 
 
@@ -32,7 +33,9 @@ def descend(
     to_mean = 1 / total_weight
     for optimizer in code.switch(kind, OPTIMIZERS.values()):
         stores = [weights.twin(distance) for distance in twins[: optimizer.n_moments]]
-        for at, summed in _gradients(code, weights, left, right):
+        # Then a weight with no gradient stays as it is, and an input of zero leaves its row alone.
+        idle = decay.equals(0) & penalty.equals(0) & code.integer(len(stores)).equals(0)
+        for at, summed in _gradients(code, weights, left, right, idle):
             weight = weights[at]
             gradient = (summed + penalty * weight) * to_mean
             change, moments = optimizer.rule(ops, gradient, [s[at] for s in stores], rate, known)
@@ -41,15 +44,17 @@ def descend(
                 store[at] = moment
 
 
-def _gradients(code: Code, weights: Matrix, left: Matrix, right: Matrix) -> Iterator[tuple[Spot, Register]]:
+def _gradients(
+    code: Code, weights: Matrix, left: Matrix, right: Matrix, skip_zeros: Register
+) -> Iterator[tuple[Spot, Register]]:
     for outer in code.either(left.rows > 0):
-        if outer:
-            for column in code.range(0, weights.columns, code.lanes):
-                deltas = ops.where(code.first_lanes(weights.columns - column), right[Spot(0, column)], 0)
-                for row in code.range(0, weights.rows):
-                    yield Spot(row, column), left[0, row] * deltas
-        else:
+        if not outer:
             yield from ((at, right[at]) for at in _with_padding(code, weights))
+            continue
+        for row in code.range(0, weights.rows):
+            factor = left[0, row]
+            for _ in code.when((skip_zeros & factor.equals(0)).equals(0)):
+                yield from ((at, factor * right[at.in_row(0)]) for at in code.along(weights, row))
 
 
 @routine
@@ -61,6 +66,13 @@ def sum_squares(code: Code, result: Matrix, weights: Matrix) -> None:
         for total, value in zip(sums, turned, strict=True):
             total.value = value
     result[0, 0] = sum((total.value for total in sums), code.zeros).total()
+
+
+@routine
+def add_block(code: Code, gradient: Matrix, distance: Register) -> None:
+    """Add the same block of another thread's gradient."""
+    for at in _with_padding(code, gradient):
+        gradient[at] += gradient.twin(distance)[at]
 
 
 @routine

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from llvmlite import ir
 
-from layerwise.kernels.simd.code import Code, Variable, routine
+from layerwise.kernels.simd.code import Code, Variable
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
+from layerwise.kernels.simd.routine import routine
 from layerwise.kernels.simd.values import INT64, Register
 from layerwise.network.architecture import EMBEDDING_WIDTH
 
@@ -16,7 +17,7 @@ SHIFT, FACTOR = range(2)  # the rows of a standardiser
 
 @routine
 def gather(code: Code, batch: Matrix, data: Matrix, queue: Matrix, standardiser: Matrix) -> None:
-    """Copy and standardise the queue's first rows. Infinity becomes NaN, which reaches the outputs."""
+    """Standardise the queue's first rows. Infinity becomes NaN, which reaches the outputs."""
     rows_ahead = ops.clip(code.integer(VALUES_AHEAD) // data.columns, 1, VALUES_AHEAD // 32)
     for row in code.range(0, batch.rows):
         source = queue[0, row]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from layerwise.formulas.losses import LOSSES
-from layerwise.kernels.simd.code import Code, Variable, routine
+from layerwise.kernels.simd.code import Code, Variable
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
+from layerwise.kernels.simd.routine import routine
 from layerwise.kernels.simd.values import Register
 
 

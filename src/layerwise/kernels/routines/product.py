@@ -3,10 +3,11 @@
 from itertools import product as pairs
 
 from layerwise.formulas.activations import ACTIVATIONS
-from layerwise.kernels.simd.code import Code, Variable, routine
+from layerwise.kernels.simd.code import Code, Variable
 from layerwise.kernels.simd.cpu import REGISTERS, TILE_HEIGHTS
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
+from layerwise.kernels.simd.routine import routine
 from layerwise.kernels.simd.values import Register
 
 # How a result meets its target. SCALE applies the chain rule to stored slopes. The last two apply

@@ -1,9 +1,10 @@
 """Activations and dropout, over a matrix of units."""
 
 from layerwise.formulas.activations import ACTIVATIONS, dropout_factor
-from layerwise.kernels.simd.code import Code, routine
+from layerwise.kernels.simd.code import Code
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
+from layerwise.kernels.simd.routine import routine
 from layerwise.kernels.simd.values import INT32, Register
 
 

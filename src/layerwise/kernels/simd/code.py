@@ -1,19 +1,16 @@
-"""Control flow for vector routines, and the decorator that makes one callable from Numba.
+"""Control flow for vector routines.
 
 A routine runs once, while Numba compiles its caller. Plain Python loops in it are unrolled, and
 `for ... in code.range(...)` emits a loop. The other constructs are written as `for` too, because
 their body may be emitted more than once: for each case, or for whole vectors and the last one.
 """
 
-import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.core import cgutils
 
-from layerwise.kernels.simd.cpu import REGISTERS
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.values import INT32, INT64, Register
 
@@ -85,50 +82,3 @@ class Code:
     def everywhere(self, matrix: Matrix) -> Iterator[Spot]:
         for row in self.range(0, matrix.rows):
             yield from self.along(matrix, row)
-
-
-def routine(body: Callable[..., None]) -> Any:
-    """Turn `body(code, ...)` into a function of the remaining arguments, for Numba to call.
-
-    Arrays arrive as `Matrix`, numbers as `Register` and tuples as lists of them. The first array
-    sets the precision, and floating-point numbers are converted to it.
-    """
-
-    def typing(_: Any, *kinds: types.Type) -> tuple[Any, Callable[..., Any]]:
-        kinds = tuple(map(types.unliteral, kinds))
-        real = next(kind.dtype for kind in kinds if isinstance(kind, types.Array))
-        kinds = tuple(real if isinstance(kind, types.Float) else kind for kind in kinds)
-
-        def lower(context: Any, caller: ir.IRBuilder, _: Any, values: list[ir.Value]) -> Any:
-            name = context.mangler(f"layerwise.{body.__name__}", kinds)
-            signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-            function = cgutils.get_or_insert_function(caller.module, signature, name)
-            if function.is_declaration:
-                _define(function, body, context, kinds, real)
-            caller.call(function, values)
-            return context.get_dummy_value()
-
-        return types.void(*kinds), lower
-
-    typing.__name__ = body.__name__
-    typing.__signature__ = inspect.signature(body)  # type: ignore[attr-defined]
-    return intrinsic(typing)
-
-
-def _define(
-    function: ir.Function, body: Callable[..., None], context: Any, kinds: Any, real: types.Float
-) -> None:
-    function.linkage = "linkonce_odr"
-    builder = ir.IRBuilder(function.append_basic_block())
-    lanes = REGISTERS.lanes(real.bitwidth // 8)
-
-    def staged(kind: types.Type, value: ir.Value) -> Any:
-        if isinstance(kind, types.Array):
-            return Matrix(context, builder, kind, value, lanes)
-        if isinstance(kind, types.BaseTuple):
-            return [Register(builder, item) for item in cgutils.unpack_tuple(builder, value)]
-        return Register(builder, value)
-
-    arguments = map(staged, kinds, function.args)
-    body(Code(builder, context.get_value_type(real), lanes), *arguments)
-    builder.ret_void()

@@ -10,7 +10,7 @@ TILE_HEIGHTS = (6, 4, 3, 2, 1)  # the tallest, then those for the rows left over
 
 
 class Registers(NamedTuple):
-    count: int
+    number: int
     n_bytes: int
 
     def lanes(self, itemsize: int) -> int:
@@ -19,7 +19,7 @@ class Registers(NamedTuple):
     @property
     def tile_vectors(self) -> int:
         """The widest tile: the sums of the tallest, a row of operands and two more must fit."""
-        return (self.count - 2) // (TILE_HEIGHTS[0] + 1)
+        return (self.number - 2) // (TILE_HEIGHTS[0] + 1)
 
 
 def registers_for(features: str) -> Registers:

@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from llvmlite import binding, ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from layerwise.kernels.simd.cpu import REGISTERS, X86
@@ -14,6 +14,8 @@ from layerwise.kernels.simd.memory import BYTE_POINTER
 from layerwise.kernels.simd.values import INT32, INT64, call
 
 FLUSH_DENORMALS = 0x8040  # the FTZ and DAZ bits of x86's control register
+
+intrinsic: Any = extending.intrinsic  # its stubs do not drop the typing context from calls
 
 if sys.platform == "win32":
     _yield = ctypes.windll.kernel32.SwitchToThread

@@ -4,7 +4,7 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils
 
 from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.values import INT32, INT64, Register, call, suffix
@@ -32,7 +32,7 @@ class Matrix:
     """
 
     def __init__(
-        self, context: Any, builder: ir.IRBuilder, kind: types.Array, value: ir.Value, lanes: int
+        self, context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value, lanes: int
     ) -> None:
         array = context.make_array(kind)(context, builder, value)
         shape, strides = (
@@ -77,7 +77,11 @@ class Matrix:
 
     def prefetch(self, at: Any, to_write: bool = False) -> None:
         """Start fetching a cache line. Any place is safe."""
-        pointer = self._vector_pointer(at, self.element) if isinstance(at, Spot) else self._element_pointer(*at)
+        pointer = (
+            self._vector_pointer(at, self.element)
+            if isinstance(at, Spot)
+            else self._element_pointer(*at)
+        )
         options = [INT32(int(to_write)), INT32(3), INT32(1)]  # into the nearest data cache
         operands = [self.builder.bitcast(pointer, BYTE_POINTER), *options]
         call(self.builder, "llvm.prefetch.p0", ir.VoidType(), operands)

@@ -21,7 +21,10 @@ class Format(NamedTuple):
     log_terms: int
 
 
-FORMATS = {"float": Format(INT32, 23, 127, 87, 7, 5), "double": Format(INT64, 52, 1023, 708, 13, 11)}
+FORMATS = {
+    "float": Format(INT32, 23, 127, 87, 7, 5),
+    "double": Format(INT64, 52, 1023, 708, 13, 11),
+}
 
 
 class RegisterOps:

@@ -1,0 +1,48 @@
+"""The list of commands, and how their notes and failures reach the user."""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from layerwise.errors import DataWarning, DivergenceError, InputError
+
+COMMANDS: tuple[Any, ...] = ()
+
+app = typer.Typer(
+    help="Train multilayer perceptrons on tables, predict with them, and see how they work.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.showwarning = _show_note
+    warnings.simplefilter("default", DataWarning)
+    try:
+        app(prog_name="layerwise")
+    except (InputError, DivergenceError) as error:
+        _fail(str(error))
+    except OSError as error:
+        reason = error.strerror or str(error)
+        _fail(f"{os.fsdecode(error.filename)}: {reason}." if error.filename else f"{reason}.")
+    except MemoryError as error:
+        _fail(f"There is not enough memory. {error}")
+
+
+def _show_note(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Note: {message}", file=sys.stderr)
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(1)

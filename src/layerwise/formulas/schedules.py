@@ -7,7 +7,7 @@ from layerwise.formulas.ops import Value
 
 
 def inverse_scaling(rows_seen: int, power: float) -> float:
-    return 1 / (rows_seen + 1) ** power
+    return (rows_seen + 1.0) ** -power
 
 
 def warm_cosine(ops: Any, progress: Value, warm_up: float) -> Value:

@@ -91,10 +91,11 @@ def bind_rows(inputs: Any, parameters: Parameters) -> Rows:
         return Rows(for_reading(inputs, dtype), empty.starts, empty.columns, empty.stored)
     csr = inputs.tocsr()
     starts, columns = csr.indptr, csr.indices
-    if columns.size and not (
-        columns.min() >= 0
-        and columns.max() < n_columns
-        and 0 <= starts.min() <= starts.max() <= columns.size
+    # SciPy does not check these, and the kernels would follow them anywhere.
+    if not (
+        starts.size == csr.shape[0] + 1
+        and 0 <= starts.min() <= starts.max() <= min(columns.size, csr.data.size)
+        and 0 <= columns.min(initial=0) <= columns.max(initial=0) < n_columns
     ):
         raise InputError("The sparse matrix has indices outside its own shape.")
     arrays = (starts, np.int64), (columns, np.int32), (csr.data, dtype)

@@ -1,24 +1,16 @@
-"""When the engine is compiled, and where the machine code is kept.
+"""When and how the engine is compiled."""
 
-Numba's own cache notices edits only to a function's own file, has no lock, and raises when it
-cannot write. So the cache folder is named by a digest of every source that reaches a kernel.
-"""
-
-import hashlib
 import logging
 import os
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import platformdirs
 
-PACKAGE = Path(__file__).parents[1]
-COMPILED_FROM = ("formulas", "kernels", "network")
+from layerwise.kernels import cache
+
 # Without Numba's runtime, a kernel that allocates does not compile.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -33,6 +25,14 @@ class Entries(NamedTuple):
 
 
 _loaded: dict[np.dtype[Any], Entries] = {}
+_loading = threading.RLock()
+
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of loading would wait for ever on Numba's locks. This must
+    # be registered after filelock's hook, so as to run before that one stops the loading thread.
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -47,31 +47,16 @@ def view(function: Function) -> Function:
     return kernel(function, _nrt=True, forceinline=True)
 
 
-def source_digest() -> str:
-    digest = hashlib.sha256(sys.version.encode())
-    for folder in COMPILED_FROM:
-        for source in sorted((PACKAGE / folder).rglob("*.py")):
-            digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-_DIGEST = source_digest()
-
-
-def cache_folder() -> Path:
-    root = os.environ.get("LAYERWISE_CACHE") or platformdirs.user_cache_dir("layerwise")
-    return Path(root) / _DIGEST
-
-
 def is_ready(dtype: np.dtype[Any]) -> bool:
     """Say whether the engine can run without compiling."""
-    return dtype in _loaded or os.access(cache_folder() / dtype.name, os.F_OK)
+    return dtype in _loaded or cache.is_filled(dtype.name)
 
 
 def entries(dtype: np.dtype[Any]) -> Entries:
     """Return the engine for one precision: from memory, from the cache, or newly compiled."""
     if dtype not in _loaded:
-        _loaded[dtype] = _load(dtype)
+        with _loading:
+            _loaded[dtype] = _loaded.get(dtype) or _load(dtype)
     return _loaded[dtype]
 
 
@@ -85,7 +70,8 @@ def _load(dtype: np.dtype[Any]) -> Entries:
 
         def on_start(self, _: event.Event) -> None:
             if not self.said:
-                once = "This happens once" if folder else f"{cache_folder()} cannot be written"
+                trouble = f"It cannot be kept in {cache.folder_for(dtype.name)}"
+                once = "This happens once" if folder else trouble
                 logging.getLogger("layerwise").warning(
                     f"Compiling layerwise's {dtype} engine for this machine (about 10 s). {once}."
                 )
@@ -94,12 +80,8 @@ def _load(dtype: np.dtype[Any]) -> Entries:
         def on_end(self, _: event.Event) -> None:
             pass
 
-    with _locked_cache() as folder, event.install_listener("numba:compile", Announcer()):
-        loaded = Entries(*(_compile(*entry, folder) for entry in source.signatures(dtype)))
-        if folder:
-            with suppress(OSError):
-                (folder / dtype.name).touch()
-    return loaded
+    with cache.held(dtype.name) as folder, event.install_listener("numba:compile", Announcer()):
+        return Entries(*(_compile(*entry, folder) for entry in source.signatures(dtype)))
 
 
 def _compile(function: Callable[..., Any], signature: Any, folder: Path | None) -> Any:
@@ -118,20 +100,3 @@ def _compile(function: Callable[..., Any], signature: Any, folder: Path | None) 
             raise
     dispatcher.disable_compile()
     return dispatcher
-
-
-@contextmanager
-def _locked_cache() -> Iterator[Path | None]:
-    """Hold the cache folder against other processes, or yield None where it cannot be used."""
-    from filelock import FileLock
-
-    folder = cache_folder()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-        held = FileLock(folder / "lock").acquire()
-    except OSError:
-        yield None
-        return
-    with held:
-        yield folder if source_digest() == _DIGEST else None  # not if edited since the import

@@ -22,9 +22,10 @@ def extents_of(matrix: Any, n_jobs: int | None = None) -> Extents:
     n_rows, n_columns = matrix.shape
     if not isinstance(matrix, np.ndarray):
         least, greatest = np.zeros((2, n_columns), matrix.dtype)
-        np.minimum.at(least, matrix.indices, matrix.data)
-        np.maximum.at(greatest, matrix.indices, matrix.data)
-        squares = np.bincount(matrix.indices, np.square(matrix.data, dtype=float), n_columns)
+        with np.errstate(invalid="ignore", over="ignore"):
+            np.minimum.at(least, matrix.indices, matrix.data)
+            np.maximum.at(greatest, matrix.indices, matrix.data)
+            squares = np.bincount(matrix.indices, np.square(matrix.data, dtype=float), n_columns)
         return Extents(least, greatest, squares / n_rows)
 
     summarise = compilation.entries(matrix.dtype).summarise

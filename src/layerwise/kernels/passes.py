@@ -101,7 +101,7 @@ def _multiply_sparse(
         for at in range(rows.starts[source], rows.starts[source + 1]):
             column = np.int64(rows.columns[at])
             x = rows.stored[at] * standardiser[inputs.FACTOR, column]
-            inputs.add_scaled_row(nets, row, weights, column, x)
+            inputs.add_scaled_row(nets, row, weights, column, x + (x - x))  # infinity becomes NaN
 
 
 @kernel

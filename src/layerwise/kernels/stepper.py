@@ -1,13 +1,14 @@
 """Training a network on the compiled engine, a pass over the rows at a time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from layerwise.formulas.optimizers import OPTIMIZERS
 from layerwise.kernels import binding, compilation, records
 from layerwise.kernels.helpers import Helpers
-from layerwise.kernels.threads import pool
+from layerwise.kernels.threads import call_helpers
 from layerwise.kernels.workload import plan_work
 from layerwise.network.parameters import PADDING, Array, Parameters, aligned_zeros
 from layerwise.network.samples import Samples, Scaling
@@ -69,10 +70,9 @@ class Stepper:
             if self._helpers:
                 helped, count = self._helpers.plan(count)
             team = np.zeros(self._work.threads * PADDING, np.int64)
-            arguments = *self._bound, run, (done, done + count), team
-            members = range(1, self._work.threads if helped else 1)
-            helpers = [pool().submit(self._train, *arguments, member) for member in members]
-            self._train(*arguments, 0)
+            take_part = partial(self._train, *self._bound, run, (done, done + count), team)
+            helpers = call_helpers(take_part, self._work.threads) if helped else ()
+            take_part(0)
             for helper in helpers:
                 helper.cancel()  # one that has begun finds nothing left, and returns by itself
             if self._helpers:

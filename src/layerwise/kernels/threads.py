@@ -3,8 +3,10 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 from layerwise.errors import InputError
@@ -14,8 +16,8 @@ T = TypeVar("T")
 
 def allowed_threads(n_jobs: int | None = None) -> int:
     """Follow `n_jobs` as scikit-learn counts it; None means all that the environment allows."""
-    if n_jobs == 0:
-        raise InputError("n_jobs cannot be 0. Use None for all allowed cores, or 1 for one.")
+    if n_jobs is not None and not (isinstance(n_jobs, int | Integral) and n_jobs):
+        raise InputError(f"n_jobs cannot be {n_jobs!r}. Use None for all allowed cores, or 1.")
     if n_jobs is None and _inside_parallel_search():
         return 1
     cores = (
@@ -37,12 +39,21 @@ def _inside_parallel_search() -> bool:
 
 
 @cache
-def pool() -> ThreadPoolExecutor:
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="layerwise")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)  # a child has none of the threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of the threads
+
+
+def call_helpers(task: Callable[[int], Any], threads: int) -> list[Future[Any]]:
+    """Offer a task to members 1 to `threads` − 1. The caller must be able to finish it alone."""
+    helpers = []
+    with suppress(RuntimeError):  # Python allows none once the main thread has ended
+        for member in range(1, threads):
+            helpers.append(_pool().submit(task, member))
+    return helpers
 
 
 def run_all(task: Callable[[Any], T], items: Iterable[Any], threads: int) -> list[T]:
@@ -50,15 +61,15 @@ def run_all(task: Callable[[Any], T], items: Iterable[Any], threads: int) -> lis
     queue = list(enumerate(items))[::-1]
     results: list[Any] = [None] * len(queue)
 
-    def work() -> None:
+    def work(member: int) -> None:
         try:
             while taken := _pop(queue):
                 results[taken[0]] = task(taken[1])
         finally:
             queue.clear()
 
-    helpers = [pool().submit(work) for _ in range(min(threads, len(queue)) - 1)]
-    work()
+    helpers = call_helpers(work, min(threads, len(queue)))
+    work(0)
     for helper in helpers:
         if not helper.cancel():
             helper.result()

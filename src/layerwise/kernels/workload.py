@@ -13,6 +13,8 @@ SHARE_WORK = 200_000  # the least that is worth a thread
 SHARE_ROWS = 8
 LIKELY_TO_PAY = 35  # work per value handed between threads
 CALL_WORK = 1_500_000_000  # at most about 0.1 s, so that Ctrl-C is felt at once
+UNIT_WORK = 32  # of an activation, which is most of the time in a narrow network
+LEVEL_WORK = 5000  # of one level in a chunk, however small
 CHUNK_ROWS = 512
 CHUNK_WORK = 400_000_000
 
@@ -45,9 +47,10 @@ def plan_work(
     plain = not sparse and architecture.knots is None
     pooled = plain and threads > 1 and 2 * values_and_deltas > n_parameters
     handed_over = n_parameters + (n_parameters if pooled else values_and_deltas)
+    upkeep = UNIT_WORK * chunk_rows * sum(sizes[1:]) + LEVEL_WORK * len(sizes)
     return Workload(
         row_stride(chunk_rows),
-        max(1, CALL_WORK // chunk_work),
+        max(1, CALL_WORK // (chunk_work + upkeep)),
         threads,
         pooled,
         batch_size * row_work > LIKELY_TO_PAY * handed_over,

@@ -29,16 +29,8 @@ FORMATS = {
 
 class RegisterOps:
     def exp(self, x: Register) -> Register:
-        """With x = n ln 2 + r, exp(x) = 2ⁿ exp(r), and r is small enough for a short series."""
-        real, form = _format(x)
-        x = self.clip(x, -form.exp_limit, form.exp_limit)
-        # Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
-        rounder = 1.5 * 2**form.mantissa + form.bias
-        rounded = x * (1 / log(2)) + rounder
-        n = rounded - rounder
-        r = x - n * LN2_HIGH - n * LN2_LOW
-        power = (rounded.convert("bitcast", form.bits) << form.mantissa).convert("bitcast", real)
-        return power * _polynomial(r, [1 / factorial(k) for k in range(form.exp_terms)])
+        power, r, series = _split_exp(x)
+        return power * (series * r + 1)
 
     def log(self, x: Register) -> Register:
         """With x = 2ⁿ m and m near 1, log(x) = n ln 2 + 2 artanh((m − 1) / (m + 1))."""
@@ -50,7 +42,9 @@ class RegisterOps:
         return exponent.convert("sitofp", real) * log(2) + series + 0 * x  # 0 * x keeps a NaN
 
     def tanh(self, x: Register) -> Register:
-        return 1 - 2 / (self.exp(2 * x) + 1)
+        power, r, series = _split_exp(2 * x)
+        rise = power * r * series + (power - 1)  # exp(2x) − 1, with no digits lost near zero
+        return rise / (rise + 2)
 
     def sqrt(self, x: Register) -> Register:
         return x.intrinsic("sqrt")
@@ -70,6 +64,19 @@ class RegisterOps:
             for value in (if_true, if_false)
         ]
         return condition.new(condition.builder.select(condition.ir, *branches))
+
+
+def _split_exp(x: Register) -> tuple[Register, Register, Register]:
+    """Return 2ⁿ, r and (exp(r) − 1) / r, where x = n ln 2 + r and r suits a short series."""
+    real, form = _format(x)
+    x = ops.clip(x, -form.exp_limit, form.exp_limit)
+    # Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
+    rounder = 1.5 * 2**form.mantissa + form.bias
+    rounded = x * (1 / log(2)) + rounder
+    n = rounded - rounder
+    r = x - n * LN2_HIGH - n * LN2_LOW
+    power = (rounded.convert("bitcast", form.bits) << form.mantissa).convert("bitcast", real)
+    return power, r, _polynomial(r, [1 / factorial(k) for k in range(1, form.exp_terms)])
 
 
 def _format(x: Register) -> tuple[ir.Type, Format]:

@@ -6,6 +6,7 @@ docs/model-format.md describes it. Reading runs no code from the file.
 import hashlib
 import io
 import math
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -67,9 +68,8 @@ def read_record(path: PathLike, type_for_kind: Any) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
-            if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(
-                content
-            ):
+            unpacked = sum(max(member.file_size, member.compress_size) for member in members)
+            if any(member.compress_type for member in members) or unpacked > len(content):
                 raise ValueError("its members are compressed or overlap")
             text = archive.read(RECORD)
             heading = msgspec.json.decode(text, type=_Heading)
@@ -91,13 +91,22 @@ def _verified_bytes(path: Path) -> bytes:
         most = limits.describe_size(limits.MAX_MODEL_BYTES)
         raise InputError(f"{path} is larger than the limit for a model file, {most}.")
     limits.check_memory(3 * size, f"Opening {path}")
-    content = path.read_bytes()
+    with path.open("rb") as file:
+        content = file.read(size)  # a device has no size, and may have no end
     digest = hashlib.sha256(memoryview(content)[:-DIGEST_LENGTH]).hexdigest().encode()
     if content[-DIGEST_LENGTH:] == digest:
         return content
     if b"arrays/0.npy" in content[:100] or RECORD.encode() in content[-1000:]:
         raise InputError(f"{path} is damaged: its checksum does not match. Copy or train it again.")
     raise InputError(f"{path} is not a layerwise model, or is damaged.")
+
+
+def _plain_items(items: list[Any]) -> list[Any]:
+    """JSON would turn a date or bytes into text, which would come back as another value."""
+    for item in items:
+        if not isinstance(item, str | int | float | np.number | np.bool_ | None):
+            raise InputError(f"A value of type {type(item).__name__} cannot be saved in a model.")
+    return items
 
 
 class _Writer:
@@ -118,7 +127,7 @@ class _Writer:
         if not isinstance(value, np.ndarray):
             raise InputError(f"A value of type {type(value).__name__} cannot be saved in a model.")
         if value.dtype.kind in "OT":
-            return value.tolist()
+            return _plain_items(value.tolist())
         name = f"arrays/{len(self.archive.filelist)}.npy"
         with self.archive.open(
             zipfile.ZipInfo(name), "w", force_zip64=value.nbytes > 2**30
@@ -134,17 +143,20 @@ class _Reader:
         self.unread = set(archive.namelist())  # each is read once, which bounds the memory used
 
     def __call__(self, kind: type, value: Any) -> Any:
-        if kind is np.ndarray:
-            return np.array(value, object) if isinstance(value, list) else self._array(value)
+        if kind is Parameters:
+            return self._parameters(value)
+        return np.array(_plain_items(value), object) if type(value) is list else self._array(value)
+
+    def _parameters(self, value: Any) -> Parameters:
         key = value["arrays"]["weights.0"]
         if key not in self.parameters:
             architecture = msgspec.convert(value["architecture"], Architecture)
             arrays = {name: self._array(member) for name, member in value["arrays"].items()}
             if sum(array.size for array in arrays.values()) != architecture.n_parameters:
                 raise ValueError("the arrays do not fit the architecture")
-            if not all(
-                array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()
-            ):
+            if {array.dtype.name for array in arrays.values()} not in ({"float32"}, {"float64"}):
+                raise ValueError("the weights are neither all float32 nor all float64")
+            if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("a weight is not a finite number")
             self.parameters[key] = Parameters.from_arrays(architecture, arrays)
         return self.parameters[key]
@@ -154,6 +166,11 @@ class _Reader:
         file = io.BytesIO(self.archive.read(name))
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.kind not in "biufmMSU":
+            raise ValueError(f"{name} holds {dtype}")
         # Unlike np.load, this cannot allocate more than the file holds.
         values = np.frombuffer(file.getbuffer(), dtype, math.prod(shape), file.tell())
-        return values.reshape(shape).astype(dtype.newbyteorder("="))
+        values = values.reshape(shape).astype(dtype.newbyteorder("="))
+        if dtype.kind == "U" and values.ravel().view(np.uint32).max(initial=0) > sys.maxunicode:
+            raise ValueError(f"{name} is not text")
+        return values

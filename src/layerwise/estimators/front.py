@@ -70,6 +70,6 @@ def settings_from(plain: Any) -> Any:
             return {settings_from(key): settings_from(value) for key, value in items}
         case {"tuple": items}:
             return tuple(map(settings_from, items))
-        case {"float": text}:
+        case {"float": str(text)}:
             return float(text)
     return plain

@@ -29,6 +29,11 @@ class Model:
         shapes = {(m.architecture.n_columns, m.architecture.sizes[-1]) for m in self.members}
         if shapes != {(self.inputs.n_columns, self.target.n_outputs)}:
             raise InputError("The networks do not fit the model's inputs and target.")
+        _check_scaling(self.scaling, self.inputs.n_columns)
+        if isinstance(self.target, Values):
+            _check_scaling(self.target.scaling, self.target.n_outputs)
+        elif self.target.labels.ndim != 1:
+            raise InputError("The labels are not a list.")
         self._predictors = [Predictor(member, self.scaling) for member in self.members]
 
     def estimates(self, rows: Any, n_jobs: int | None = None) -> Array:
@@ -51,3 +56,12 @@ class Model:
         lower = Architecture(sizes[: layer + 2], activations[: layer + 1])
         network = Parameters.from_arrays(lower, whole.arrays())
         return Predictor(network, self.scaling).outputs(rows, n_jobs)[0]
+
+
+def _check_scaling(scaling: Scaling | None, n_columns: int) -> None:
+    if scaling is not None and not (
+        all(part.shape == (n_columns,) and part.dtype.kind == "f" for part in scaling)
+        and np.isfinite(scaling).all()
+        and (scaling.spread > 0).all()
+    ):
+        raise InputError(f"The scaling does not fit {n_columns} columns.")

@@ -13,6 +13,10 @@ class NumericInputs(Struct, tag="numeric", frozen=True):
     n_columns: int
     names: tuple[str, ...] | None = None
 
+    def __post_init__(self) -> None:
+        if self.names is not None and len(self.names) != self.n_columns:
+            raise InputError(f"There are {len(self.names)} names for {self.n_columns} columns.")
+
     @property
     def n_given(self) -> int:
         """How many columns the user hands over."""

@@ -8,6 +8,8 @@ import numpy as np
 
 from layerwise.errors import InputError
 
+LARGEST = 1e38  # that either precision can hold
+
 
 class Rule(NamedTuple):
     wording: str
@@ -35,8 +37,8 @@ INTEGER = Rule("an integer", lambda x: isinstance(x, (int, Integral)))
 COUNT = Rule("an integer above 0", lambda x: INTEGER.accepts(x) and x > 0)
 FLAG = Rule("True or False", lambda x: isinstance(x, bool | np.bool_))
 NONE = one_of(None)
-POSITIVE = number("above 0", lambda x: 0 < x < np.inf)
-NON_NEGATIVE = number("from 0 up", lambda x: 0 <= x < np.inf)
+POSITIVE = number("above 0", lambda x: 0 < x < LARGEST)
+NON_NEGATIVE = number("from 0 up", lambda x: 0 <= x < LARGEST)
 BELOW_ONE = number("from 0 to below 1", lambda x: 0 <= x < 1)
 PROPORTION = number("between 0 and 1", lambda x: 0 < x < 1)
 SEED = NONE | Rule(

@@ -9,6 +9,9 @@ from layerwise import limits
 from layerwise.errors import InputError
 from layerwise.network.parameters import Array
 
+NUMBER_TYPES = (int, float, np.integer, np.floating)
+LARGEST_WEIGHT = 1e38  # that either precision can hold
+
 
 def distinct_labels(labels: Array) -> Array:
     """Return the sorted classes of a one-dimensional array, refusing what cannot be a class."""
@@ -23,6 +26,8 @@ def distinct_labels(labels: Array) -> Array:
         if any(is_text):
             raise InputError(f"Unknown label type: text mixed with other values, {distinct[:6]}.")
         labels = np.array(labels.tolist())
+    if labels.dtype.kind in "mM" and (missing := np.isnat(labels)).any():
+        raise InputError(f"The label in row {missing.argmax()} is missing (NaT).")
     if labels.dtype.kind == "f":
         refuse_non_finite_target(labels)
         if (fractional := labels != np.round(labels)).any():
@@ -99,9 +104,10 @@ def with_class_weights(
         # A fold of a cross-validation may lack a class, and then every class here has a weight.
         if strays and not all(label in class_weight for label in known):
             raise InputError(f"class_weight names {strays[0]!r}, which is not in {known[:12]}.")
-        by_class = np.array([class_weight.get(label, 1) for label in known], float)
-        if not (by_class >= 0).all():
-            raise InputError(f"class_weight cannot be negative: {class_weight}.")
+        given = [class_weight.get(label, 1) for label in known]
+        if not all(isinstance(x, NUMBER_TYPES) and 0 <= x < LARGEST_WEIGHT for x in given):
+            raise InputError(f"class_weight needs numbers from 0 up, not {class_weight}.")
+        by_class = np.array(given, float)
     else:
         totals = np.bincount(numbers, weights, len(classes))
         by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)

@@ -1,6 +1,7 @@
 """Full-batch training by SciPy's L-BFGS, on the compiled gradient."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -41,8 +42,7 @@ def minimise(
             raise StopIteration
 
     options = {"maxfun": max_evaluations, "maxiter": run.plan.epochs, "gtol": gradient_tolerance}
-    # SciPy's vector arithmetic would wake BLAS threads, which then spin on the engine's cores.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with _one_blas_thread():
         result = minimize(
             loss_and_gradient,
             parameters.flat[in_use].astype(float),
@@ -57,8 +57,24 @@ def minimise(
     return float(result.fun)
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """SciPy's vector arithmetic would wake BLAS threads, which then spin on the engine's cores.
+
+    threadpoolctl's own `limit` would put back another thread's limit of 1, for good.
+    """
+    lowered = [(library, n) for library in _blas_libraries() if (n := library.num_threads) != 1]
+    for library, _ in lowered:
+        library.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for library, n in lowered:
+            library.set_num_threads(n)
+
+
 @cache
-def _thread_pools() -> Any:
+def _blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -15,7 +15,8 @@ from layerwise.network.numpy_ops import NUMPY
 from layerwise.network.parameters import Array, Parameters
 from layerwise.training.learner import Learner
 
-BLOW_UP = 1e5  # a loss this many times that of a network of zeros has diverged
+BLOW_UP = 1e3  # a loss this many times that of a network of zeros has diverged
+GROWTH = 1.1  # provided that the weights have grown this much
 WARM_UP = 0.1
 ADAPTIVE_DIVISOR, SMALLEST_RATE = 5, 1e-6
 
@@ -115,7 +116,7 @@ class Run:
         self.epochs += 1
         self.check(loss)
         if (validation_loss := self.learner.validation_loss(parameters)) is not None:
-            if math.isnan(validation_loss):
+            if not math.isfinite(validation_loss):
                 self.check(validation_loss)
             progress.validation_losses.append(validation_loss)
         watched = progress.validation_losses[-1] if plan.early_stopping else loss
@@ -153,11 +154,14 @@ class Run:
         if loss < BLOW_UP:
             return
         parameters = self.learner.parameters
+        before, now = (np.abs(flat).sum(dtype=float) for flat in (self.start, parameters.flat))
+        if math.isfinite(loss) and now <= GROWTH * before:
+            return  # a heavy penalty or large inputs make this loss, not runaway weights
         if self._blow_up is None and math.isfinite(loss):
             # Large targets or inputs make a large loss from the start, which is no divergence.
             other = Parameters(parameters.architecture, parameters.dtype)
             of_zeros = self.learner.training_loss(other)
-            other.flat[:] = self.start
+            other.flat[:] = self.start.clip(-1, 1)  # an earlier call may have blown them up
             self._blow_up = max(BLOW_UP * of_zeros, 10 * self.learner.training_loss(other))
         if self._blow_up is None or not loss <= self._blow_up:
             parameters.flat[:] = self.start

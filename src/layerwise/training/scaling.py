@@ -13,6 +13,7 @@ SMALLEST_INPUT_RANGE = 0.01
 SMALLEST_TARGET_RANGE = 0.25
 # Dividing a rarely set column by its deviation would turn its few values into huge ones.
 WIDEST_RANGE = 20  # in spreads
+RESIDUE = 1e-13  # what rounding leaves of a column of zeros, as after PCA
 BLOCK_VALUES = 1_000_000
 
 
@@ -29,37 +30,44 @@ def inputs_are_far_from_unit_scale(extents: Extents, sparse: bool) -> bool:
 
 
 def target_is_far_from_unit_scale(extents: Extents) -> bool:
-    ranges = (extents.greatest - extents.least)[_varies(extents)]
+    ranges = (extents.greatest - extents.least)[_varies(extents, _sizes(extents))]
     return bool(
         extents.mean_square.max() > LARGEST_RMS**2 or (ranges < SMALLEST_TARGET_RANGE).any()
     )
 
 
 def standardiser(matrix: Any, extents: Extents, centre: bool = True) -> Scaling:
-    """Return z-scoring, in the matrix's precision. A constant column is only shifted."""
-    size = np.maximum(-extents.least, extents.greatest).astype(float)
-    size[size == 0] = 1
-    ranges = extents.greatest / size - extents.least / size
+    """Return z-scoring, in the matrix's precision. A sparse matrix is brought into [−1, 1].
+
+    A constant column becomes 0, and any later change in it counts relative to its size.
+    """
+    size = np.where(_is_zero(extents), 1, _sizes(extents)).astype(float)
+    shift, spread = np.zeros_like(size), size
     if isinstance(matrix, np.ndarray) and centre:
         mean, deviation = _mean_and_deviation(matrix, size)
-        spread = np.where(_varies(extents), np.maximum(deviation, ranges / WIDEST_RANGE), 1) * size
-        constant = ranges == 0
-        shift = np.where(constant, extents.least, mean * size)
-    else:
-        shift, root_mean_square = np.zeros_like(size), np.sqrt(extents.mean_square)
-        spread = (
-            size
-            if not isinstance(matrix, np.ndarray)
-            else np.clip(root_mean_square, size / WIDEST_RANGE, size)
-        )
+        ranges = extents.greatest / size - extents.least / size
+        relative = np.maximum(deviation, ranges / WIDEST_RANGE)
+        shift = np.where(ranges == 0, extents.least, mean * size)
+        spread = np.where(_varies(extents, size), relative * size, size)
+    elif isinstance(matrix, np.ndarray):
+        spread = np.clip(np.sqrt(extents.mean_square), size / WIDEST_RANGE, size)
     return Scaling(shift.astype(matrix.dtype), spread.astype(matrix.dtype))
 
 
-def _varies(extents: Extents, size: Array | None = None) -> Array:
+def _sizes(extents: Extents) -> Array:
+    return np.maximum(-extents.least, extents.greatest)
+
+
+def _is_zero(extents: Extents) -> Array:
+    sizes = _sizes(extents)
+    precision = np.finfo(sizes.dtype)
+    return sizes <= max(RESIDUE * min(1, sizes.max()), precision.tiny / precision.eps)
+
+
+def _varies(extents: Extents, size: Array) -> Array:
     """Tell real variation from rounding in values of the given size."""
-    if size is None:
-        size = np.maximum(-extents.least, extents.greatest)
-    return extents.greatest - extents.least > 4 * np.finfo(extents.least.dtype).eps * size
+    rounding = 4 * np.finfo(extents.least.dtype).eps * size
+    return (extents.greatest - extents.least > rounding) & ~_is_zero(extents)
 
 
 def _mean_and_deviation(matrix: Array, size: Array) -> tuple[Array, Array]:

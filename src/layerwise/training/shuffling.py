@@ -8,6 +8,8 @@ import numpy as np
 from layerwise.kernels import compilation
 from layerwise.network.parameters import Array
 
+MOST_PASSES = 10_000  # of one stream, which bounds the replay after loading
+
 
 @dataclass
 class RandomSnapshot:
@@ -48,6 +50,8 @@ class Shuffler:
     passes: int = 0
 
     def __post_init__(self) -> None:
+        if not 0 <= self.passes <= MOST_PASSES:
+            raise ValueError(f"No stream of orders has {self.passes} passes.")
         self._random, self._order, self._done = self.origin.copy(), np.arange(0), 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -55,8 +59,8 @@ class Shuffler:
 
     def next_order(self, n_rows: int, engine: np.dtype[Any]) -> Array:
         """`engine` is the precision that is compiled already. It does not affect the order."""
-        if n_rows != self.n_rows:
-            # Other rows start a new stream, which does not depend on where the last one got to.
+        if n_rows != self.n_rows or self.passes == MOST_PASSES:
+            # Start a new stream, which does not depend on where the last one got to.
             if self.n_rows:
                 self.origin = self.origin.copy()
                 self.origin.keys += np.uint32((self.passes * 2654435761 + self.n_rows) % 2**32)

@@ -1,15 +1,37 @@
 """Whatever users pass as X and y, as arrays. Plain NumPy input skips scikit-learn's slow checks."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
 from layerwise.errors import InputError
+from layerwise.model import Model
 from layerwise.network.parameters import Array
+from layerwise.tables.answers import checked_weights
 from layerwise.tables.numeric import NumericInputs
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Given(NamedTuple):
+    X: Any  # dense or CSR floats, which may not be finite
+    columns: NumericInputs
+    y: Array  # one dimension for a single target, and two for several
+    weights: Array | None
+    suffix: str  # of the arguments' names
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, weights: Any, model: Model | None, owner: object, suffix: str = ""
+    ) -> "Given":
+        """Check the arguments of a fit. A fitted model decides the columns and the precision."""
+        X, columns = as_matrix(X, model.inputs if model else None, owner)
+        X = X.astype(model.members[0].dtype, copy=False) if model else X
+        n_rows = X.shape[0]
+        return cls(
+            X, columns, _as_target(y, n_rows, owner), checked_weights(weights, n_rows), suffix
+        )
 
 
 def as_matrix(X: Any, fitted: NumericInputs | None, owner: object) -> tuple[Any, NumericInputs]:
@@ -28,8 +50,7 @@ def as_matrix(X: Any, fitted: NumericInputs | None, owner: object) -> tuple[Any,
     return X, fitted
 
 
-def as_target(y: Any, n_rows: int, owner: object) -> Array:
-    """Return one dimension for a single target, and two for several."""
+def _as_target(y: Any, n_rows: int, owner: object) -> Array:
     if y is None:
         name = type(owner).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")

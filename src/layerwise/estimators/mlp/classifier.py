@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from layerwise.errors import InputError
 from layerwise.estimators import settings as rules
+from layerwise.estimators.mlp.arrays import Given
 from layerwise.estimators.mlp.base import BaseMLP
 from layerwise.model import Classes
 from layerwise.network.parameters import Array
@@ -31,6 +32,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     class_weight: Any = None
 
     loss = "log_loss"
+    _target_type = Classes
 
     @available_if(lambda self: self.solver != "lbfgs")
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
@@ -38,13 +40,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if classes is None and not self.__sklearn_is_fitted__():
             raise InputError("classes must be passed on the first call to partial_fit.")
         if classes is not None and self.__sklearn_is_fitted__():
-            self.__dict__.setdefault("classes_", np.unique(classes))
+            if "classes_" not in self.__dict__:  # the network was assigned, not fitted
+                self.classes_ = distinct_labels(np.asarray(classes))
             if set(np.asarray(classes).tolist()) != set(self.classes_.tolist()):
                 raise InputError(
                     f"`classes={classes!r}` is not the same as on last call to partial_fit, "
                     f"was: {self.classes_!r}"
                 )
-        return self._fit(X, y, sample_weight, incremental=True, classes=classes)
+        return self._partial_fit(X, y, sample_weight, classes)
 
     def predict_proba(self, X: Any) -> Array:
         """Return each row's probability for each of `classes_`."""
@@ -71,11 +74,11 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 "partial_fit cannot tell class_weight='balanced' from one batch. Give a dict."
             )
 
-    def _new_target(self, y: Array, weights: Array | None, dtype: Any, **known: Any) -> Classes:
-        if y.ndim == 2:
-            return Classes(np.arange(y.shape[1]), multilabel=True)
-        given = known.get("classes")
-        return Classes(distinct_labels(y if given is None else np.asarray(given)))
+    def _new_target(self, given: Given, incremental: bool, classes: Any) -> Classes:
+        multilabel = given.y.ndim == 2
+        if classes is None:
+            classes = np.arange(given.y.shape[1]) if multilabel else given.y
+        return Classes(distinct_labels(np.asarray(classes)), multilabel=multilabel)
 
     def _target_of_assigned(self, n_outputs: int) -> Classes:
         labels = np.asarray(self.__dict__.get("classes_", np.arange(max(2, n_outputs))))
@@ -89,41 +92,40 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
             return "sigmoid", "binary_cross_entropy", 0.0
         return "softmax", "cross_entropy", 0.0
 
-    def _samples(
-        self, X: Any, y: Array, weights: Array | None, target: Classes, role: str
-    ) -> Samples:
-        classes = target.labels
-        if target.multilabel or y.ndim == 2:
-            if not (
-                target.multilabel and y.shape[1:] == classes.shape and np.isin(y, (0, 1)).all()
-            ):
-                raise InputError(
-                    "Multioutput target data is not supported: y must be one column of labels or, "
-                    "for multilabel, the same columns of 0 and 1 in every call."
-                )
-            if self.class_weight is not None:
-                raise InputError("class_weight does not apply to multilabel y. Use sample_weight.")
-            return Samples(X, y.astype(X.dtype), weights)
-
-        numbers = class_numbers(y, classes)
-        if role == "warm" and (
-            numbers.min() < 0 or not np.bincount(numbers, minlength=len(classes)).all()
-        ):
+    def _check_warm_target(self, y: Array, target: Classes) -> None:
+        if y.ndim == 1 and (found := distinct_labels(y)).tolist() != target.labels.tolist():
             raise InputError(
                 "warm_start can only be used where `y` has the same classes as in the previous "
-                f"call to fit. Previously got {classes}, `y` has {distinct_labels(y)}"
+                f"call to fit. Previously got {target.labels}, `y` has {found}"
             )
+
+    def _samples(self, given: Given, target: Classes) -> Samples:
+        if target.multilabel or given.y.ndim == 2:
+            return self._multilabel_samples(given, target)
+        classes = target.labels
+        numbers = class_numbers(given.y, classes)
         if numbers.min() < 0:
             raise InputError(
-                f"`{'y_val' if role == 'validation' else 'y'}` has classes not in `self.classes_`. "
-                f"`self.classes_` has {classes}. 'y' has {distinct_labels(y)}."
+                f"`y{given.suffix}` has classes not in `self.classes_`. `self.classes_` has "
+                f"{classes}. 'y' has {distinct_labels(given.y)}."
             )
-        weights = with_class_weights(weights, self.class_weight, numbers, classes)
+        weights = with_class_weights(given.weights, self.class_weight, numbers, classes)
         # With one class, the single column is read as that class's share, not as a class number.
-        return Samples(X, (numbers[:, None] + (len(classes) == 1)).astype(X.dtype), weights)
+        targets = numbers[:, None] + (len(classes) == 1)
+        return Samples(given.X, targets.astype(given.X.dtype), weights)
 
-    def _strata(self, samples: Samples, target: Classes) -> Array | None:
-        return None if target.multilabel else samples.targets[:, 0].astype(np.intp)
+    def _multilabel_samples(self, given: Given, target: Classes) -> Samples:
+        y = given.y
+        if not (
+            target.multilabel and y.shape[1:] == target.labels.shape and np.isin(y, (0, 1)).all()
+        ):
+            raise InputError(
+                "Multioutput target data is not supported: y must be one column of labels or, "
+                "for multilabel, the same columns of 0 and 1 in every call."
+            )
+        if self.class_weight is not None:
+            raise InputError("class_weight does not apply to multilabel y. Use sample_weight.")
+        return Samples(given.X, y.astype(given.X.dtype), given.weights)
 
     def _score_outputs(self, outputs: Array, targets: Array, weights: Array | None) -> float:
         if targets.shape == outputs.shape:

@@ -1,6 +1,6 @@
 """`coefs_` and `intercepts_`: derived from the model, yet open to assignment and edits in place."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,7 @@ from layerwise.errors import InputError
 from layerwise.model import Model
 from layerwise.model.raw import on_raw_values
 from layerwise.network.architecture import Architecture
-from layerwise.network.parameters import Parameters
+from layerwise.network.parameters import Array, Parameters
 
 
 class Coefficients:
@@ -19,7 +19,7 @@ class Coefficients:
     def __init__(self, coefs: Any = (), intercepts: Any = ()) -> None:
         self.coefs, self.intercepts = coefs, intercepts
         self._agreed: list[bytes] = []
-        self._ours: list[Any] = []
+        self._made: dict[str, list[Any]] = {}  # each list, then its arrays, as last shown
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Coefficients, (self.coefs, self.intercepts) if self.edited else ()
@@ -41,15 +41,25 @@ class Coefficients:
 
     def show(self, model: Model) -> None:
         """Fill the lists from the model. Arrays handed out before stay live, as in scikit-learn."""
-        raw = on_raw_values(model)
-        arrays = (*raw.weights, *raw.biases)
-        if [array.shape for array in arrays] != [ours.shape for ours in self._ours]:
-            self._ours = [np.empty(array.shape, model.members[0].dtype) for array in arrays]
-        for ours, array in zip(self._ours, arrays, strict=True):
-            ours[...] = array
-        n_layers = len(raw.weights)
-        self.coefs, self.intercepts = self._ours[:n_layers], self._ours[n_layers:]
+        raw, dtype = on_raw_values(model), model.members[0].dtype
+        self.coefs = self._refilled("coefs", raw.weights, dtype)
+        self.intercepts = self._refilled("intercepts", raw.biases, dtype)
         self.accept()
+
+    def _refilled(self, name: str, values: Sequence[Array], dtype: Any) -> list[Array]:
+        """Write only into what was made here: another model may share what the user assigned."""
+        held = getattr(self, name)
+        made_list, *made = self._made.get(name, [None])
+        arrays = [np.empty(new.shape, dtype) for new in values]
+        for layer, (old, ours) in enumerate(zip(held, made, strict=False)):
+            if old is ours:
+                arrays[layer] = ours
+        for array, new in zip(arrays, values, strict=True):
+            array[...] = new
+        shown = held if held is made_list else []
+        shown[:] = arrays
+        self._made[name] = [shown, *arrays]
+        return shown
 
     def sizes(self) -> tuple[int, ...]:
         shapes, n_layers = [np.shape(a) for a in (*self.coefs, *self.intercepts)], len(self.coefs)
@@ -61,10 +71,8 @@ class Coefficients:
             f"coefs_ and intercepts_ do not form a network: their shapes are {shapes}."
         )
 
-    def network(self, like: Architecture) -> Parameters:
-        sizes = self.sizes()
-        activations = (*like.activations[:1] * (len(sizes) - 2), like.output)
-        network = Parameters(replace(like, sizes=sizes, activations=activations), np.float64)
+    def network(self, architecture: Architecture) -> Parameters:
+        network = Parameters(architecture, np.float64)
         given = (*self.coefs, *self.intercepts)
         for view, array in zip((*network.weights, *network.biases), given, strict=True):
             view[...] = array

@@ -1,9 +1,12 @@
 """The fitted attributes of scikit-learn's MLP, kept in step with the model behind them."""
 
 import copy
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,19 +14,24 @@ from layerwise.errors import InputError
 from layerwise.estimators.front import Front
 from layerwise.estimators.mlp.arrays import as_matrix
 from layerwise.estimators.mlp.coefficients import Coefficients
-from layerwise.estimators.mlp.options import OUR_NAMES, THEIR_NAMES, Options
+from layerwise.estimators.mlp.options import Options
 from layerwise.model import Classes, Model, Values
-from layerwise.model.raw import with_raw_network
+from layerwise.model.raw import on_raw_values, with_raw_network
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Array
 from layerwise.tables.numeric import NumericInputs
-from layerwise.training.shuffling import RandomSnapshot, Shuffler
+from layerwise.textbook import Network
 from layerwise.training.state import TrainingState
+
+OUR_NAMES = {"logistic": "sigmoid"}
+THEIR_NAMES = {"sigmoid": "logistic"}
+TAKEN_OVER = ("coefs_", "intercepts_", "classes_", "out_activation_", "feature_names_in_")
 
 
 class FittedNetwork(Options, Front):
     hidden_layer_sizes: Any
     activation: str
+    _target_type: ClassVar[type]
     _state: TrainingState
     _coefficients: Coefficients
 
@@ -31,19 +39,21 @@ class FittedNetwork(Options, Front):
     def from_sklearn(cls, fitted: Any) -> Self:
         """Take over a fitted scikit-learn MLP, to predict, explain, export or go on training."""
         check_is_fitted(fitted)
-        if type(fitted).__name__ != cls.__name__ and hasattr(fitted, "classes_") != hasattr(
-            cls, "predict_proba"
-        ):
+        if not hasattr(fitted, "coefs_") or is_classifier(fitted) != is_classifier(cls()):
             raise InputError(f"{cls.__name__} cannot take over a {type(fitted).__name__}.")
-        estimator = cls(**fitted.get_params())
-        public = {
-            name: getattr(fitted, name)
-            for name in dir(fitted)
-            if name[0] != "_" and name[-1] == "_"
-        }
-        for name, value in copy.deepcopy(public).items():
-            setattr(estimator, name, value)
-        estimator.model_  # noqa: B018 (builds it)
+        estimator, theirs = cls(**fitted.get_params()), copy.deepcopy(fitted)
+        for name in TAKEN_OVER:
+            if hasattr(theirs, name):
+                setattr(estimator, name, getattr(theirs, name))
+        model, state = estimator.model_, estimator._state
+        state.epochs_in_last_call, state.last_loss = int(theirs.n_iter_), float(theirs.loss_)
+        state.progress.rows_seen = int(theirs.t_)
+        state.progress.losses = list(map(float, getattr(theirs, "loss_curve_", ())))
+        state.progress.best_loss = getattr(theirs, "best_loss_", None)
+        state.validation_scores = list(
+            map(float, getattr(theirs, "validation_scores_", None) or ())
+        )
+        estimator._publish(model, state)
         return estimator
 
     @property
@@ -53,7 +63,7 @@ class FittedNetwork(Options, Front):
 
     @coefs_.setter
     def coefs_(self, coefs: Any) -> None:
-        self._shown(assigning=True).coefs = coefs
+        self._assignable().coefs = coefs
 
     @property
     def intercepts_(self) -> Any:
@@ -61,7 +71,7 @@ class FittedNetwork(Options, Front):
 
     @intercepts_.setter
     def intercepts_(self, intercepts: Any) -> None:
-        self._shown(assigning=True).intercepts = intercepts
+        self._assignable().intercepts = intercepts
 
     @property
     def model_(self) -> Model:
@@ -79,6 +89,10 @@ class FittedNetwork(Options, Front):
         model.inputs.refuse_non_finite(X)
         return model.hidden_values(X, layer % n_hidden, self.n_jobs)
 
+    def to_network(self) -> Network:
+        """Return a copy of the fitted layers as a `Network` that takes and gives raw values."""
+        return Network.from_parameters(on_raw_values(self.model_))
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__ or "_coefficients" in self.__dict__
 
@@ -95,65 +109,96 @@ class FittedNetwork(Options, Front):
         """Work out the target of a network that was assigned, not fitted."""
         raise NotImplementedError
 
-    def _shown(self, assigning: bool = False) -> Coefficients:
-        if "_coefficients" not in self.__dict__ and (assigning or "_model" in self.__dict__):
-            self._coefficients = Coefficients()
-        if "_coefficients" not in self.__dict__:
-            super().model_  # noqa: B018 (raises)
-        if "_model" in self.__dict__ and self._coefficients.is_blank:
-            self._coefficients.show(self._model)
-        return self._coefficients
+    def _architecture(
+        self, n_columns: int, hidden: tuple[int, ...], target: Classes | Values
+    ) -> Architecture:
+        output, loss, parameter = self._output_and_loss(target)
+        activations = (*[OUR_NAMES.get(self.activation, self.activation)] * len(hidden), output)
+        return Architecture((n_columns, *hidden, target.n_outputs), activations, loss, parameter)
+
+    def _shown(self) -> Coefficients:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} has no weights yet. Call 'fit' first."
+            )
+        return self._assignable()
+
+    def _assignable(self) -> Coefficients:
+        held = self.__dict__.setdefault("_coefficients", Coefficients())
+        if held.is_blank and "_model" in self.__dict__:
+            held.show(self._model)
+        return held
 
     def _adopt(self, held: Coefficients) -> None:
         """Make the model follow what the user wrote into `coefs_` and `intercepts_`."""
         if "_model" in self.__dict__:
-            raw = held.network(self._model.members[0].architecture)
-            model, state = with_raw_network(self._model, raw), self._state
+            model, state = self._edited_model(held), self._state
+            state.move_to(model.members[0])
         else:
-            sizes = held.sizes()
-            target = self._target_of_assigned(sizes[-1])
-            output, *loss = self._output_and_loss(target)
-            activations = OUR_NAMES.get(self.activation, self.activation), output
-            raw = held.network(Architecture((1, 1, 1), activations, *loss))  # type: ignore[arg-type]
-            single = np.asarray(held.coefs[0]).dtype == np.float32
-            names = self.__dict__.get("feature_names_in_")
-            inputs = NumericInputs(sizes[0], None if names is None else tuple(names))
-            model = Model(inputs, (raw.copy(np.float32 if single else np.float64),), target)
-            state = TrainingState(
-                raw, Shuffler(RandomSnapshot.of(check_random_state(self.random_state)))
-            )
-            state.progress.losses = list(self.__dict__.get("loss_curve_", ()))
-            state.progress.rows_seen = self.__dict__.get("t_", 0)
-            state.epochs_in_last_call, state.last_loss = (
-                self.__dict__.get("n_iter_", 0),
-                self.__dict__.get("loss_"),
-            )
-        if raw.architecture != state.latest.architecture:
-            state.optimizer = ""
-        state.latest = model.members[0]
-        state.progress.best = state.progress.best and state.latest.copy()
+            model = self._assigned_model(held)
+            state = TrainingState.start(model.members[0], check_random_state(self.random_state))
         held.accept()
-        self._restore(model, state, show=False)
+        self._set_attributes(model, state)
+
+    def _edited_model(self, held: Coefficients) -> Model:
+        model, sizes = self._model, held.sizes()
+        architecture = model.members[0].architecture
+        ends = architecture.sizes[0], architecture.sizes[-1]
+        if (sizes[0], sizes[-1]) != ends:
+            raise InputError(
+                f"coefs_ must lead from {ends[0]} inputs to {ends[1]} outputs, as fitted, "
+                f"not from {sizes[0]} to {sizes[-1]}."
+            )
+        if len(sizes) == len(architecture.sizes):
+            architecture = replace(architecture, sizes=sizes)
+        else:
+            architecture = self._architecture(sizes[0], sizes[1:-1], model.target)
+        return with_raw_network(model, held.network(architecture))
+
+    def _assigned_model(self, held: Coefficients) -> Model:
+        n_columns, *hidden, n_outputs = held.sizes()
+        target = self._target_of_assigned(n_outputs)
+        if target.n_outputs != n_outputs:
+            raise InputError(
+                f"classes_ needs {target.n_outputs} outputs, and coefs_ has {n_outputs}."
+            )
+        network = held.network(self._architecture(n_columns, tuple(hidden), target))
+        single = np.asarray(held.coefs[0]).dtype == np.float32
+        names = self.__dict__.get("feature_names_in_")
+        inputs = NumericInputs(n_columns, None if names is None else tuple(names))
+        return Model(inputs, (network.copy(np.float32 if single else np.float64),), target)
 
     def _extra(self) -> TrainingState:
         return self._state
 
-    def _restore(self, model: Model, extra: TrainingState, show: bool = True) -> None:
+    def _restore(self, model: Model, extra: TrainingState) -> None:
+        plain = len(model.members) == 1 and model.members[0].architecture.knots is None
+        fits = isinstance(model.inputs, NumericInputs) and isinstance(
+            model.target, self._target_type
+        )
+        if not (plain and fits and extra is not None and extra.suits(model.members[0])):
+            raise ValueError("its network, target and training state do not belong together")
+        self._set_attributes(model, extra)
+
+    def _publish(self, model: Model, state: TrainingState) -> None:
+        self._set_attributes(model, state)
+        if "_coefficients" in self.__dict__:
+            self._coefficients.show(model)
+
+    def _set_attributes(self, model: Model, state: TrainingState) -> None:
         self._set_model(model)
-        self._state, progress = extra, extra.progress
+        self._state, progress = state, state.progress
         architecture = model.members[0].architecture
         self.n_layers_, self.n_outputs_ = len(architecture.sizes), architecture.sizes[-1]
         self.out_activation_ = THEIR_NAMES.get(architecture.output, architecture.output)
-        self.n_iter_, self.t_ = extra.epochs_in_last_call, progress.rows_seen
-        self.loss_, self.loss_curve_ = extra.last_loss, progress.losses
+        self.n_iter_, self.t_ = state.epochs_in_last_call, progress.rows_seen
+        self.loss_, self.loss_curve_ = state.last_loss, progress.losses
         self.best_loss_ = None if progress.best else progress.best_loss
         self.validation_loss_curve_ = progress.validation_losses or None
-        self.validation_scores_ = extra.validation_scores or None
-        self.best_validation_score_ = max(extra.validation_scores, default=None)
+        self.validation_scores_ = state.validation_scores or None
+        self.best_validation_score_ = max(state.validation_scores, default=None)
         if isinstance(model.target, Classes):
             self.classes_ = model.target.labels
-        if show and "_coefficients" in self.__dict__:
-            self._coefficients.show(model)
 
     def _forget(self) -> None:
         super()._forget()

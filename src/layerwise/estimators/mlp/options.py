@@ -14,8 +14,8 @@ from layerwise.formulas.optimizers import Constants
 from layerwise.network.solver import Pace, Solver
 from layerwise.training.loop import Plan
 
-OUR_NAMES = {"logistic": "sigmoid"}
-THEIR_NAMES = {"sigmoid": "logistic"}
+# With fewer rows, a first batch cannot tell a small column from a quiet stretch of a normal one.
+ROWS_TO_TELL_SCALE = 20
 HIDDEN = [
     name for name, formula in ACTIVATIONS.items() if not formula.output_only and name != "step"
 ]
@@ -81,6 +81,11 @@ class Options:
             raise InputError(
                 "partial_fit cannot follow learning_rate='cosine', which needs an end."
             )
+
+    def _standardises(self, far_from_unit_scale: bool, n_rows: int, incremental: bool) -> bool:
+        if self.standardize != "auto":
+            return bool(self.standardize)
+        return far_from_unit_scale and not (incremental and n_rows < ROWS_TO_TELL_SCALE)
 
     def _solver(self, n_layers: int) -> Solver:
         if self.solver == "adam":

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from layerwise.errors import InputError
 from layerwise.estimators import settings as rules
+from layerwise.estimators.mlp.arrays import Given
 from layerwise.estimators.mlp.base import BaseMLP
 from layerwise.kernels.extents import extents_of
 from layerwise.model import Values
@@ -42,10 +43,12 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     quantile: float = 0.5
     huber_delta: float | None = None
 
+    _target_type = Values
+
     @available_if(lambda self: self.solver != "lbfgs")
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over these rows."""
-        return self._fit(X, y, sample_weight, incremental=True, batch=True)
+        return self._partial_fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> Array:
         values = self._estimates(X)
@@ -61,15 +64,17 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         super()._check_options(incremental)
         rules.check_settings(self, RULES)
 
-    def _new_target(self, y: Array, weights: Array | None, dtype: Any, **known: Any) -> Values:
-        values = numeric_target(y) if weights is None else numeric_target(y)[weights > 0]
-        extents = extents_of(values.astype(dtype))
-        needed = self._standardises(
-            scaling.target_is_far_from_unit_scale(extents), len(y), "batch" in known
-        )
-        if not needed:
+    def _new_target(self, given: Given, incremental: bool, classes: None) -> Values:
+        values, dtype = numeric_target(given.y), given.X.dtype
+        values = values if given.weights is None else values[given.weights > 0]
+        if np.abs(values).max() > np.finfo(dtype).max:
+            raise InputError(f"y has values too large for a {dtype} network. Give X as float64.")
+        values = values.astype(dtype)
+        extents = extents_of(values, self.n_jobs)
+        far = scaling.target_is_far_from_unit_scale(extents)
+        if not self._standardises(far, len(values), incremental):
             return Values(values.shape[1])
-        found = scaling.standardiser(values.astype(dtype), extents, centre=self.loss != "poisson")
+        found = scaling.standardiser(values, extents, centre=self.loss != "poisson")
         if self.loss == "huber" and self.huber_delta is not None:  # one delta must suit all outputs
             found = Scaling(found.shift, np.full_like(found.spread, found.spread.mean()))
         return Values(values.shape[1], scaling=found)
@@ -84,19 +89,19 @@ class MLPRegressor(RegressorMixin, BaseMLP):
             parameter = 1.0 if self.huber_delta is None else self.huber_delta / spread
         return "exp" if self.loss == "poisson" else "identity", self.loss, float(parameter)
 
-    def _samples(
-        self, X: Any, y: Array, weights: Array | None, target: Values, role: str
-    ) -> Samples:
-        values = numeric_target(y)
+    def _samples(self, given: Given, target: Values) -> Samples:
+        name, values = f"y{given.suffix}", numeric_target(given.y)
         if values.shape[1] != target.n_outputs:
             raise InputError(
-                f"y has {values.shape[1]} columns, but the model has {target.n_outputs}."
+                f"{name} has {values.shape[1]} columns, but the model has {target.n_outputs}."
             )
         if self.loss == "poisson" and values.min() < 0:
             row = values.min(axis=1).argmin()
-            raise InputError(f"loss='poisson' needs y of 0 or more, but row {row} has {y[row]}.")
+            raise InputError(
+                f"loss='poisson' needs {name} of 0 or more, but row {row} has {given.y[row]}."
+            )
         scaled = values if target.scaling is None else target.scaling.apply(values)
-        return Samples(X, scaled.astype(X.dtype), weights)
+        return Samples(given.X, scaled.astype(given.X.dtype), given.weights)
 
     def _score_outputs(self, outputs: Array, targets: Array, weights: Array | None) -> float:
         return r2(targets, outputs, weights)

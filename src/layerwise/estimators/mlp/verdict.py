@@ -48,4 +48,4 @@ def warn_if_poor(run: Run, watched: Subset, last_loss: float, lbfgs: bool) -> No
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -127,7 +127,7 @@ def attempt(reader, seed, path):
         assert path.name in str(error) and "\n" not in str(error), error
 
 
-def main(reader, seconds, first_seed="0"):
+def main(reader, seconds, first_seed="0", attempt=attempt):
     import resource
 
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))

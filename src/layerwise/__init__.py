@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from layerwise.estimators.tabular import TabularRegressor as TabularRegressor
     from layerwise.loading import load as load
     from layerwise.tables.reading import read_table as read_table
+    from layerwise.textbook import Network as Network
+    from layerwise.textbook import Perceptron as Perceptron
+    from layerwise.textbook import plot_activations as plot_activations
+    from layerwise.textbook import plot_errors as plot_errors
+    from layerwise.textbook.lesson import write_lesson as write_lesson
 
 # Names load on first use, because importing scikit-learn takes about a second.
 _HOMES = {
@@ -21,10 +26,15 @@ _HOMES = {
     "InputError": "errors",
     "MLPClassifier": "estimators.mlp",
     "MLPRegressor": "estimators.mlp",
+    "Network": "textbook",
+    "Perceptron": "textbook",
     "TabularClassifier": "estimators.tabular",
     "TabularRegressor": "estimators.tabular",
     "load": "loading",
+    "plot_activations": "textbook",
+    "plot_errors": "textbook",
     "read_table": "tables.reading",
+    "write_lesson": "textbook.lesson",
 }
 __all__ = list(_HOMES)
 

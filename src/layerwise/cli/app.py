@@ -7,9 +7,11 @@ from typing import Any
 
 import typer
 
+from layerwise.cli.lesson import lesson
+from layerwise.cli.trace import trace
 from layerwise.errors import DataWarning, DivergenceError, InputError
 
-COMMANDS: tuple[Any, ...] = ()
+COMMANDS: tuple[Any, ...] = (trace, lesson)
 
 app = typer.Typer(
     help="Train multilayer perceptrons on tables, predict with them, and see how they work.",

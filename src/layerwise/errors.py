@@ -1,8 +1,11 @@
 """What layerwise raises, and how it tells the user about their data."""
 
+import importlib
+import sys
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -13,13 +16,30 @@ class DivergenceError(ValueError):
     """Training blew up. The message names the epoch and the learning rate."""
 
 
+class MissingExtraError(ImportError):
+    """An optional library is not installed. The message gives the command that installs it."""
+
+
 class DataWarning(UserWarning):
     """Something about the data that the user should know, though the work went on."""
 
 
 def note(message: str) -> None:
-    """Warn in Python; the command prints the same message on standard error."""
-    warnings.warn(message, DataWarning, stacklevel=2)
+    """Warn in Python, at the user's own line. The command prints the message on standard error."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("layerwise."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def require(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {module}. Install it with: pip install 'layerwise[{extra}]'"
+        ) from error
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

@@ -7,11 +7,15 @@ from typing import Any
 
 import typer
 
+from layerwise.cli.evaluate import evaluate
+from layerwise.cli.info import info
 from layerwise.cli.lesson import lesson
+from layerwise.cli.predict import predict
 from layerwise.cli.trace import trace
-from layerwise.errors import DataWarning, DivergenceError, InputError
+from layerwise.cli.train import train
+from layerwise.errors import DataWarning, DivergenceError, InputError, MissingExtraError
 
-COMMANDS: tuple[Any, ...] = (trace, lesson)
+COMMANDS: tuple[Any, ...] = (train, predict, evaluate, info, trace, lesson)
 
 app = typer.Typer(
     help="Train multilayer perceptrons on tables, predict with them, and see how they work.",
@@ -32,7 +36,7 @@ def main() -> None:
     warnings.simplefilter("default", DataWarning)
     try:
         app(prog_name="layerwise")
-    except (InputError, DivergenceError) as error:
+    except (InputError, DivergenceError, MissingExtraError) as error:
         _fail(str(error))
     except OSError as error:
         reason = error.strerror or str(error)

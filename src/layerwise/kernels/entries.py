@@ -178,7 +178,7 @@ def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any
         record(Answers, given_table, given),
     )
     scratch = record(Scratch, flat, whole)
-    solver = record(Solver, whole, flat, real, pace, array(dtype, 2), flat, flat)
+    solver = record(Solver, whole, flat, real, pace, *[array(dtype, 2)] * 2, flat, flat)
     run = record(Pass, indices, whole, array(np.float64, 2), whole, array(np.float64, 2))
     return [
         (train, (*data, scratch, solver, run, types.UniTuple(whole, 2), indices, whole)),

@@ -143,6 +143,7 @@ def _learn_inputs(
     n_plain = data.shape[1] - (net.first_knots.size - 1)
     inputs.look_up_gradient(table, data, picked, blame[:, n_plain:], net.first_knots)
     if step.closes:
+        inputs.spread_gradient(table, net.first_knots, solver.ties)
         stored, decay = blame[:0], pace["decay"]
         scales, tables = views.scale_in(net, net.parameters), views.table_in(net, net.parameters)
         _descend(net, solver, step, scales, stored, scale, pace["bias_rate"], decay, 0.0)

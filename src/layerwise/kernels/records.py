@@ -72,6 +72,7 @@ class Solver(NamedTuple):
     constants: Array
     penalty: float
     pace: Array
+    ties: Array  # (tables, EMBEDDING_WIDTH), or no rows
     gradients: Array  # one like the parameters, or one for each thread if they are pooled
     first_moments: Array
     second_moments: Array

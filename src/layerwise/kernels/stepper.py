@@ -10,6 +10,7 @@ from layerwise.kernels import binding, compilation, records
 from layerwise.kernels.helpers import Helpers
 from layerwise.kernels.threads import call_helpers
 from layerwise.kernels.workload import plan_work
+from layerwise.network.architecture import EMBEDDING_WIDTH
 from layerwise.network.parameters import PADDING, Array, Parameters, aligned_zeros
 from layerwise.network.samples import Samples, Scaling
 from layerwise.network.solver import Pace, Solver, SolverState
@@ -104,9 +105,11 @@ def _bind_solver(
 ) -> records.Solver:
     architecture, flat = parameters.architecture, parameters.flat
     pace = np.array(list(solver.paces or [Pace()] * len(architecture.sizes)), records.PACE)
+    ties = np.array(solver.ties, flat.dtype).reshape(-1, EMBEDDING_WIDTH)
     moments = [moment.flat for moment in state.moments]
     if (
         len(pace) != len(architecture.sizes)
+        or len(ties) not in (0, len(architecture.knots or ()))
         or [(m.shape, m.dtype) for m in moments]
         != [(flat.shape, flat.dtype)] * OPTIMIZERS[solver.optimizer].n_moments
     ):
@@ -119,6 +122,7 @@ def _bind_solver(
         np.array(solver.constants, flat.dtype),
         float(solver.penalty),
         pace,
+        ties,
         aligned_zeros(n_gradients * flat.size, flat.dtype).reshape(n_gradients, -1),
         first,
         second,

@@ -7,47 +7,73 @@ import numpy as np
 
 from layerwise.errors import InputError
 from layerwise.kernels.predictor import Predictor
+from layerwise.kernels.threads import allowed_threads, run_all
 from layerwise.model.summary import Summary
 from layerwise.model.targets import Classes, Values
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Array, Parameters
 from layerwise.network.samples import Scaling
+from layerwise.tables.encoding import Encoding
 from layerwise.tables.numeric import NumericInputs
+
+BLOCK_ROWS = 2400
 
 
 @dataclass
 class Model:
-    """table → `inputs.encode` → `scaling` → the mean of the `members` → `target.estimates`."""
+    """table → `encode` → `scaling` → the weighted sum of the `members` → `target.estimates`."""
 
-    inputs: NumericInputs
+    inputs: NumericInputs | Encoding
     members: tuple[Parameters, ...]
     target: Classes | Values
     scaling: Scaling | None = None
     summary: Summary | None = None
+    weights: tuple[float, ...] = (1.0,)  # for classes, their sum is the calibration
 
     def __post_init__(self) -> None:
         shapes = {(m.architecture.n_columns, m.architecture.sizes[-1]) for m in self.members}
-        if shapes != {(self.inputs.n_columns, self.target.n_outputs)}:
+        fitting = shapes == {(self.inputs.n_columns, self.target.n_outputs)}
+        if not fitting or len(self.weights) != len(self.members):
             raise InputError("The networks do not fit the model's inputs and target.")
         _check_scaling(self.scaling, self.inputs.n_columns)
         if isinstance(self.target, Values):
             _check_scaling(self.target.scaling, self.target.n_outputs)
-        elif self.target.labels.ndim != 1:
-            raise InputError("The labels are not a list.")
         self._predictors = [Predictor(member, self.scaling) for member in self.members]
+
+    def encode(self, table: Any) -> Array:
+        """Turn a frame or an array into the networks' rows, noting how it differs from training."""
+        return self.inputs.encode(table)
+
+    def outputs(self, rows: Any, n_jobs: int | None = None) -> Array:
+        """Return the weighted sum of the members' outputs, for encoded rows."""
+        if self.weights == (1.0,):
+            total, spoilt = self._predictors[0].outputs(rows, n_jobs)
+        else:
+            total = self._sum_of_members(rows, n_jobs)
+            spoilt = bool(np.isnan(total).any())
+        if spoilt:
+            if isinstance(self.inputs, NumericInputs):
+                self.inputs.refuse_non_finite(rows)
+            row = np.isnan(total).any(axis=1).argmax()
+            raise InputError(f"Row {row} has values too large for the network.")
+        return total
 
     def estimates(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Return probabilities or values, (rows, labels or targets), for encoded rows."""
-        total, spoilt = self._predictors[0].outputs(rows, n_jobs)
-        for predictor in self._predictors[1:]:
-            outputs, also_spoilt = predictor.outputs(rows, n_jobs)
-            total += outputs
-            spoilt |= also_spoilt
-        if spoilt:
-            NumericInputs(self.inputs.n_columns, self.inputs.names).refuse_non_finite(rows)
-            row = np.isnan(total).any(axis=1).argmax()
-            raise InputError(f"Row {row} has values too large for a {total.dtype} network.")
-        return self.target.estimates(total if len(self.members) == 1 else total / len(self.members))
+        return self.target.estimates(self.outputs(rows, n_jobs))
+
+    def _sum_of_members(self, rows: Array, n_jobs: int | None) -> Array:
+        """Take a block through every member while it is in the cache."""
+        total = np.zeros((len(rows), self.target.n_outputs))
+
+        def add_block(start: int) -> None:
+            block = slice(start, start + BLOCK_ROWS)
+            for predictor, weight in zip(self._predictors, self.weights, strict=True):
+                total[block] += weight * predictor.outputs(rows[block], 1)[0]
+
+        starts = range(0, len(rows), BLOCK_ROWS)
+        run_all(add_block, starts, allowed_threads(n_jobs) if len(starts) > 1 else 1)
+        return total
 
     def hidden_values(self, rows: Any, layer: int, n_jobs: int | None = None) -> Array:
         """Return the first member's values in a hidden layer, counted from 0."""

@@ -1,5 +1,6 @@
 """The formulas' operations on NumPy arrays, and the few more that whole passes need."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -50,7 +51,8 @@ class NumpyOps:
         return table[rows.astype(np.intp)]
 
     def join(self, parts: Sequence[Value]) -> Value:
-        return np.hstack([part.reshape(len(part), np.prod(part.shape[1:])) for part in parts])
+        rows = [p if p.ndim == 2 else p.reshape(len(p), math.prod(p.shape[1:])) for p in parts]
+        return np.concatenate(rows, axis=1)
 
     def constant(self, values: Sequence[float], like: Value) -> Value:
         return np.array(values, like.dtype)

@@ -27,6 +27,9 @@ class Solver:
     constants: Constants = field(default_factory=Constants)
     penalty: float = 0.0  # ½ penalty Σ w² joins each batch's summed loss
     paces: tuple[Pace, ...] = ()  # one per level, or none for the default
+    # For each learned table and each of its columns, the part of a knot's gradient that passes to
+    # the next knot: near 1 for a smooth curve, and 0 for categories.
+    ties: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from layerwise.errors import InputError
+from layerwise.network.parameters import Array
 from layerwise.tables.matching import match_names
 
 
@@ -32,6 +33,19 @@ class NumericInputs(Struct, tag="numeric", frozen=True):
             return data, found
         chosen = match_names(fitted.names or (), found)
         return data.select(chosen) if hasattr(type(data), "select") else data[chosen], fitted.names
+
+    def encode(self, data: Any) -> Array:
+        """Return a frame's or an array's numbers. The estimators have a quicker way."""
+        chosen, _ = self.select(data, self)
+        try:
+            matrix = np.asarray(chosen, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"This model takes only numbers, but: {error}.") from error
+        if matrix.ndim != 2 or matrix.shape[1] != self.n_columns:
+            raise InputError(
+                f"This model takes rows of {self.n_columns} numbers, not {matrix.shape}."
+            )
+        return matrix
 
     def name_of(self, column: int) -> str:
         return str(column) if self.names is None else repr(self.names[column])

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from layerwise.errors import InputError
-from layerwise.estimators.settings import COUNT, FLAG, POSITIVE, PROPORTION
 from layerwise.network.architecture import Architecture
+from layerwise.settings import COUNT, FLAG, POSITIVE, PROPORTION
 from layerwise.textbook.checks import require
 
 SYNONYMS = {"linear": "identity", "logistic": "sigmoid"}

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from layerwise.errors import InputError
-from layerwise.estimators.settings import Rule
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Array
 from layerwise.network.samples import Samples
+from layerwise.settings import Rule
 
 CLASSIFYING_OUTPUTS = ("softmax", "sigmoid", "step")
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from layerwise import storage
 from layerwise.errors import InputError
-from layerwise.estimators.settings import SEED
 from layerwise.model.raw import on_raw_values
+from layerwise.settings import SEED
 from layerwise.textbook.checks import as_numbers, require
 from layerwise.textbook.network import Network
 from layerwise.textbook.trace import Trace

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from layerwise import limits, storage
 from layerwise.errors import InputError
-from layerwise.estimators.settings import COUNT, FLAG, NON_NEGATIVE, NONE, POSITIVE, SEED, one_of
 from layerwise.files import PathLike
 from layerwise.model import Model, Values
 from layerwise.network.parameters import Array, Parameters, glorot
 from layerwise.network.samples import Samples
+from layerwise.settings import COUNT, FLAG, NON_NEGATIVE, NONE, POSITIVE, SEED, one_of
 from layerwise.tables.numeric import NumericInputs
 from layerwise.textbook import checks, descent, pictures, schedules
 from layerwise.textbook.blueprint import architecture_of

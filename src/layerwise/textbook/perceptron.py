@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from layerwise.errors import InputError, note
-from layerwise.estimators.settings import COUNT, POSITIVE
 from layerwise.formulas.activations import step
 from layerwise.network.numpy_ops import NUMPY
 from layerwise.network.parameters import Array
+from layerwise.settings import COUNT, POSITIVE
 from layerwise.textbook import pictures
 from layerwise.textbook.checks import as_numbers, as_rows, require
 from layerwise.textbook.network import Network

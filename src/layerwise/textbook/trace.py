@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from layerwise.estimators.settings import COUNT, NONE
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Array, Parameters
 from layerwise.network.samples import Samples
+from layerwise.settings import COUNT, NONE
 from layerwise.textbook import descent, layouts, pictures
 from layerwise.textbook.checks import require
 from layerwise.textbook.notation import Numbers

@@ -41,6 +41,7 @@ class Plan:
     patience: float = math.inf  # stalled epochs in a row that are put up with
     target_loss: float = -math.inf
     seconds: float = math.inf
+    averaging: float = 0.0  # validate and keep a moving average of the weights over so many epochs
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Progress:
     rate_cuts: int = 0
     best_loss: float | None = None  # the lowest of the watched loss
     best: Parameters | None = None  # only with early stopping
+    average: Parameters | None = None
 
 
 class Run:
@@ -74,7 +76,7 @@ class Run:
 
     @property
     def result(self) -> Parameters:
-        return self.progress.best or self.learner.parameters
+        return self.progress.best or self.progress.average or self.learner.parameters
 
     @property
     def rate(self) -> float:
@@ -93,7 +95,7 @@ class Run:
         return self.result
 
     def epoch(self) -> None:
-        self.close_epoch(self.learner.run_epoch(*self.open_epoch(), self._keep_going))
+        self.close_epoch(self.learner.run_epoch(*self.open_epoch(), self.keep_going))
 
     def open_epoch(self) -> tuple[Array | float, Array | float]:
         """Return the rate, and the factor on decay and dropout, for all steps or for each."""
@@ -112,9 +114,10 @@ class Run:
         return rates, schedules.fade(NUMPY, fractions)
 
     def close_epoch(self, loss: float) -> None:
-        plan, progress, parameters = self.plan, self.progress, self.learner.parameters
+        plan, progress = self.plan, self.progress
         self.epochs += 1
         self.check(loss)
+        parameters = self._averaged() if plan.averaging else self.learner.parameters
         if (validation_loss := self.learner.validation_loss(parameters)) is not None:
             if not math.isfinite(validation_loss):
                 self.check(validation_loss)
@@ -134,6 +137,13 @@ class Run:
         progress.losses.append(loss)
         progress.rows_seen += self.learner.n_rows
 
+    def _averaged(self) -> Parameters:
+        latest = self.learner.parameters
+        average = self.progress.average = self.progress.average or latest.copy()
+        window = min(self.plan.averaging, 1 + len(self.progress.losses) / 1.5)  # forget the start
+        average.flat += (latest.flat - average.flat) / window
+        return average
+
     def _ending(self, loss: float) -> Ending | None:
         plan, progress = self.plan, self.progress
         if loss <= plan.target_loss:
@@ -144,9 +154,9 @@ class Run:
             progress.stalled, progress.rate_cuts = 0, progress.rate_cuts + 1
         if self.epochs >= plan.epochs:
             return Ending.EPOCHS
-        return Ending.TIME if self.fraction >= 1 or not self._keep_going() else None
+        return Ending.TIME if self.fraction >= 1 or not self.keep_going() else None
 
-    def _keep_going(self) -> bool:
+    def keep_going(self) -> bool:
         return not self.interrupted and time.monotonic() - self._began < self.plan.seconds
 
     def check(self, loss: float) -> None:

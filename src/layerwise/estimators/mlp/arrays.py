@@ -30,11 +30,11 @@ class Given(NamedTuple):
         X = X.astype(model.members[0].dtype, copy=False) if model else X
         n_rows = X.shape[0]
         return cls(
-            X, columns, _as_target(y, n_rows, owner), checked_weights(weights, n_rows), suffix
+            X, columns, as_target(y, n_rows, owner), checked_weights(weights, n_rows), suffix
         )
 
 
-def as_matrix(X: Any, fitted: NumericInputs | None, owner: object) -> tuple[Any, NumericInputs]:
+def as_matrix(X: Any, fitted: Any, owner: object) -> tuple[Any, NumericInputs]:
     """Return a dense or CSR matrix of floats, which may not be finite, and its columns."""
     names = None
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS):
@@ -50,7 +50,7 @@ def as_matrix(X: Any, fitted: NumericInputs | None, owner: object) -> tuple[Any,
     return X, fitted
 
 
-def _as_target(y: Any, n_rows: int, owner: object) -> Array:
+def as_target(y: Any, n_rows: int | None, owner: object) -> Array:
     if y is None:
         name = type(owner).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
@@ -59,7 +59,7 @@ def _as_target(y: Any, n_rows: int, owner: object) -> Array:
         raise InputError("Complex data not supported as a target.")
     if y.ndim != 1 and (y.ndim != 2 or y.shape[1] < 2):
         y = column_or_1d(y, warn=True)
-    if len(y) != n_rows:
+    if n_rows not in (None, len(y)):
         raise InputError(
             f"Found input variables with inconsistent numbers of samples: {[n_rows, len(y)]}."
         )

@@ -85,8 +85,8 @@ class FittedNetwork(Options, Front):
         n_hidden = len(model.members[0].weights) - 1
         if not -n_hidden <= layer < n_hidden:
             raise InputError(f"There is no hidden layer {layer}: the network has {n_hidden}.")
-        X, _ = as_matrix(X, model.inputs, self)
-        model.inputs.refuse_non_finite(X)
+        X, columns = as_matrix(X, model.inputs, self)
+        columns.refuse_non_finite(X)
         return model.hidden_values(X, layer % n_hidden, self.n_jobs)
 
     def to_network(self) -> Network:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from layerwise import settings as rules
 from layerwise.errors import InputError
-from layerwise.estimators import settings as rules
-from layerwise.estimators.settings import check_settings, one_of
 from layerwise.formulas.activations import ACTIVATIONS
 from layerwise.formulas.optimizers import Constants
 from layerwise.network.solver import Pace, Solver
+from layerwise.settings import check_settings, one_of
 from layerwise.training.loop import Plan
 
 # With fewer rows, a first batch cannot tell a small column from a quiet stretch of a normal one.

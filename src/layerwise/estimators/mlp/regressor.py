@@ -8,8 +8,8 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from layerwise import settings as rules
 from layerwise.errors import InputError
-from layerwise.estimators import settings as rules
 from layerwise.estimators.mlp.arrays import Given
 from layerwise.estimators.mlp.base import BaseMLP
 from layerwise.kernels.extents import extents_of

@@ -70,6 +70,23 @@ def look_up_gradient(
             gradient[Spot(knot, 0)] = gradient.read(Spot(knot, 0), entry) + part * whole
 
 
+@routine
+def spread_gradient(code: Code, gradient: Matrix, first_knots: Matrix, ties: Matrix) -> None:
+    """Share each knot's gradient with its neighbours, upwards and then downwards.
+
+    A curve then learns its broad shape first and its detail later, as early stopping needs.
+    """
+    entry = ir.VectorType(code.real, EMBEDDING_WIDTH)
+    for slot in code.range(0, ties.rows):
+        first, end = first_knots[0, slot], first_knots[0, slot + 1]
+        tie = ties.read(Spot(slot, 0), entry)
+        for start, direction in ((first, 1), (end - 1, -1)):
+            carried = Variable(gradient.read(Spot(start, 0), entry))
+            for offset in code.range(1, end - first):
+                at = Spot(start + direction * offset, 0)
+                gradient[at] = carried.value = gradient.read(at, entry) + tie * carried.value
+
+
 def _positions(
     code: Code, data: Matrix, picked: Matrix, first_knots: Matrix
 ) -> Iterator[tuple[Spot, Register, Register]]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from layerwise.estimators.settings import SEED
 from layerwise.files import PathLike, check_output
 from layerwise.report.page import write_page
+from layerwise.settings import SEED
 from layerwise.textbook import layouts, pictures
 from layerwise.textbook.checks import require
 from layerwise.textbook.lesson import experiments, walk

@@ -1,0 +1,64 @@
+"""Keeping the members' states in a file, so that a long run can resume to the same result."""
+
+import copy
+import hashlib
+import time
+from pathlib import Path
+from threading import Lock
+
+import msgspec
+import numpy as np
+
+from layerwise import storage
+from layerwise.errors import InputError
+from layerwise.files import PathLike
+from layerwise.training.ensemble.member import Job, Member, MemberState
+from layerwise.training.ensemble.task import Task
+from layerwise.training.ensemble.team import Watcher
+
+KIND = "checkpoint"
+FIRST_SAVE = 2.0  # seconds
+WORK_PER_SAVE = 30  # saving takes at most one part in this many of the time
+
+
+class _Record(msgspec.Struct):
+    kind: str
+    version: int
+    rows_digest: str = ""
+    states: list[tuple[Job, MemberState]] = []
+
+
+class Checkpoint(Watcher):
+    def __init__(self, path: PathLike) -> None:
+        self.path, self._record = Path(path), _Record(KIND, storage.FORMAT_VERSION)
+        if self.path.exists():
+            self._record = storage.read_record(path, lambda _: _Record)
+            if self._record.kind != KIND:
+                raise InputError(f"{path} is a model, not a checkpoint. Choose another name.")
+        self._states = dict(self._record.states)
+        self._lock, self._due = Lock(), time.monotonic() + FIRST_SAVE
+
+    def planned(self, task: Task, jobs: list[Job]) -> None:
+        digest = hashlib.sha256()
+        for array in (*task.samples, *(fold.held for fold in task.split.folds)):
+            digest.update(np.ascontiguousarray(0 if array is None else array).data)
+        if self._record.rows_digest not in ("", digest.hexdigest()):
+            raise InputError(
+                f"{self.path} is a checkpoint for other rows or options. Remove it to start again."
+            )
+        self._record.rows_digest = digest.hexdigest()
+
+    def resume(self, job: Job) -> MemberState | None:
+        return copy.deepcopy(self._states.get(job))
+
+    def advanced(self, member: Member) -> None:
+        self._states[member.job] = member.snapshot()
+        if time.monotonic() > self._due:
+            self.save()
+
+    def save(self) -> None:
+        with self._lock:
+            began = time.monotonic()
+            self._record.states = list(self._states.copy().items())
+            storage.write_record(self._record, self.path)
+            self._due = began + max(FIRST_SAVE, WORK_PER_SAVE * (time.monotonic() - began))

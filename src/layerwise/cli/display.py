@@ -1,0 +1,131 @@
+"""Results on the terminal. Users' text is never read as markup or as control codes."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from layerwise.files import PathLike
+from layerwise.model import Model
+from layerwise.model.description import SCORE_NAMES, describe_columns, describe_target
+from layerwise.model.evaluation import Evaluation
+from layerwise.model.summary import Scores
+from layerwise.tables.encoding import Encoding
+from layerwise.tables.numeric import NumericInputs
+from layerwise.workflow.scoring import task_of
+from layerwise.workflow.training import Files
+
+MOST_COLUMNS = 60
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = 200  # a pipe should get whole lines
+    return made
+
+
+def plain(text: str) -> Text:
+    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text))
+
+
+def say(text: str, stderr: bool = False) -> None:
+    console(stderr).print(plain(text))
+
+
+def show_table(
+    headings: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    numbers_from: int = 99,
+    stderr: bool = False,
+) -> None:
+    table = Table(box=None, pad_edge=False, show_header=any(headings))
+    for index, heading in enumerate(headings):
+        table.add_column(
+            plain(heading), justify="right" if index >= numbers_from else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(plain, row))
+    screen = console(stderr)
+    with screen.capture() as captured:
+        screen.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", file=screen.file)
+
+
+def show_columns(inputs: Encoding | NumericInputs, stderr: bool = False) -> None:
+    rows = describe_columns(inputs)
+    if stderr and len(rows) > MOST_COLUMNS:
+        rows[MOST_COLUMNS:] = [("...", "", f"{len(rows) - MOST_COLUMNS} more; see layerwise info")]
+    show_table(("Column", "Read as", ""), rows, stderr=stderr)
+
+
+def show_scores(by_predictor: dict[str, Scores]) -> None:
+    names = next(iter(by_predictor.values()))
+    rows = (
+        [
+            SCORE_NAMES.get(name, name),
+            *(_number(scores.get(name)) for scores in by_predictor.values()),
+        ]
+        for name in names
+    )
+    show_table(("", *by_predictor), rows, numbers_from=1)
+
+
+def show_summary(model: Model) -> None:
+    if summary := model.summary:
+        say(f"Scores on {summary.scored_rows:,} held-out rows, {summary.scored_on}:")
+        show_scores({"model": summary.scores, **summary.baselines})
+
+
+def summary_record(model: Model) -> dict[str, Any]:
+    record: dict[str, Any] = {"task": task_of(model), "rows": None, "scores": {}}
+    for name in ("rows", "scores", "baselines", "scored_rows", "scored_on", "learned"):
+        if model.summary:
+            record[name] = getattr(model.summary, name)
+    return record
+
+
+def show_json(record: dict[str, Any]) -> None:
+    print(json.dumps(record))
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value:,.0f}"
+        if 1000 <= abs(value) < 1e15
+        else f"{value:.4g}"
+        if 0 < abs(value) < 1e-4 or abs(value) >= 10
+        else f"{value:.4f}"
+    )
+
+
+def evaluation_record(model: Model, found: Evaluation) -> dict[str, Any]:
+    baselines = {"constant": found.constant}
+    return {
+        "task": task_of(model),
+        "rows": len(found.truth),
+        "scores": found.scores,
+        "baselines": baselines,
+    }
+
+
+def show_evaluation(found: Evaluation, data: PathLike) -> None:
+    say(f"Scores on the {len(found.truth):,} rows of {data}:")
+    show_scores({"model": found.scores, "constant": found.constant})
+
+
+def show_trained(model: Model, tested: Evaluation | None, files: Files, as_json: bool) -> None:
+    if as_json:
+        test = {"test": evaluation_record(model, tested)} if tested else {}
+        show_json(summary_record(model) | {"model": str(files.model)} | test)
+        return
+    say(f"Predicts {describe_target(model)}")
+    show_summary(model)
+    if tested:
+        print()
+        show_evaluation(tested, files.test or "")

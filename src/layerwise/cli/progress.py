@@ -1,0 +1,67 @@
+"""How training goes, on standard error: a bar in a terminal, and a few lines in a log."""
+
+import time
+from types import TracebackType
+from typing import Self
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from layerwise.cli import display
+from layerwise.training.ensemble.member import Job, Member
+from layerwise.training.ensemble.task import Task
+from layerwise.training.ensemble.team import Watcher
+
+LOG_SECONDS = 10
+
+
+class ProgressDisplay(Watcher):
+    def __init__(self) -> None:
+        screen = display.console(stderr=True)
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+        )
+        self._bar = Progress(
+            *columns,
+            TextColumn("{task.fields[losses]}"),
+            console=screen,
+            transient=True,
+            disable=not screen.is_terminal,
+        )
+        self._line = self._bar.add_task("Preparing", total=None, losses="")
+        self._work: dict[Job, int] = {}
+        self._done: dict[Job, float] = {}
+        self._next_log = 0.0
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def planned(self, task: Task, jobs: list[Job]) -> None:
+        if not self._work:
+            display.show_columns(task.encoding, stderr=True)
+        self._work, self._done = {job: job.work(task) for job in jobs}, dict.fromkeys(jobs, 0.0)
+        self._bar.update(
+            self._line, description=f"Training {len(jobs)} networks", total=1, completed=0
+        )
+
+    def advanced(self, member: Member) -> None:
+        state = member.state
+        self._done[member.job] = self._work.get(member.job, 0) * (
+            1 if state.ending else state.fraction
+        )
+        losses = f"loss {state.progress.losses[-1]:.4f}"
+        losses += "".join(
+            f", validation {loss:.4f}" for loss in state.progress.validation_losses[-1:]
+        )
+        share = sum(self._done.values()) / sum(self._work.values())
+        self._bar.update(self._line, completed=share, losses=losses)
+        if self._bar.disable and time.monotonic() > self._next_log:
+            self._next_log = time.monotonic() + LOG_SECONDS
+            display.say(f"Training {len(self._work)} networks: {share:.0%}, {losses}", stderr=True)

@@ -1,0 +1,84 @@
+"""Weighing and calibrating the members on their held-out rows, to make one model."""
+
+from collections import Counter
+
+import numpy as np
+from msgspec.structs import replace
+
+from layerwise.model import Classes, Model, Values
+from layerwise.model.intervals import Spread
+from layerwise.training.ensemble.held_out import HeldOut, lead
+from layerwise.training.ensemble.member import Outcome
+from layerwise.training.ensemble.recipes import LINEAR
+from layerwise.training.ensemble.summarise import summarise
+from layerwise.training.ensemble.task import Task
+from layerwise.training.ensemble.thresholds import with_threshold
+
+PICKS = 12
+MOST_VALUES = 100_000  # that a search looks at
+SHARPNESSES = np.exp(np.linspace(-1, 0.7, 35))
+DOUBT = 10  # the loss of this many rows is charged per squared log of the sharpness
+
+
+def combine(task: Task, outcomes: list[Outcome], threshold: float | str | None = None) -> Model:
+    held, target, summary = HeldOut(task, outcomes), task.target, None
+    final = [outcome for outcome in outcomes if outcome.job.fold is None] or outcomes
+    counts = Counter(outcome.job.recipe.name for outcome in final)
+    weights = dict.fromkeys(counts, 1 / len(counts))
+    if names := [name for name in counts if name in held.scores]:
+        weights = _mixture(held, names)
+        if isinstance(target, Classes):
+            sharpness = _sharpness(held, weights)
+            weights = {name: sharpness * weight for name, weight in weights.items()}
+        scores = held.mixture(weights)
+        if isinstance(target, Values):
+            pairs = zip(
+                target.estimates(held.targets.astype(float)).T,
+                target.estimates(scores).T,
+                strict=True,
+            )
+            target = replace(target, spreads=tuple(Spread.of(*pair) for pair in pairs))
+        else:
+            target = with_threshold(target, threshold, held, scores)
+        histories = tuple(o.history for o in outcomes if o.job.recipe.name in weights)
+        summary = summarise(held, target, scores, histories)
+    members = [outcome for outcome in final if outcome.job.recipe.name in weights]
+    shares = (weights[name] / counts[name] for name in (m.job.recipe.name for m in members))
+    networks = tuple(member.network for member in members)
+    return Model(
+        task.encoding, networks, target, summary=summary, weights=tuple(map(float, shares))
+    )
+
+
+def _sample(held: HeldOut) -> slice:
+    return slice(None, None, len(held.rows) * held.task.target.n_outputs // MOST_VALUES + 1)
+
+
+def _mixture(held: HeldOut, names: list[str]) -> dict[str, float]:
+    """Add whichever recipe lowers the loss most, again and again (Caruana et al., 2004)."""
+    rows = _sample(held)
+    scores = {name: held.scores[name][rows] for name in names}
+    if LINEAR in scores and len(scores) > 1:
+        # A single linear model is steadier than a single network, so it would be picked for a
+        # steadiness that the ensemble has anyway. Let it in only where it is as good alone.
+        losses = {name: held.row_losses(scores[name], rows) for name in names}
+        if lead(min(losses.values(), key=np.mean), losses[LINEAR]) > 1:
+            del scores[LINEAR]
+    picks: Counter[str] = Counter()
+    total = np.zeros_like(next(iter(scores.values())))
+    for count in range(1, PICKS + 1 if len(scores) > 1 else 2):
+        trials = {
+            name: held.row_losses((total + scores[name]) / count, rows).mean() for name in scores
+        }
+        best = min(trials, key=trials.__getitem__)
+        picks[best] += 1
+        total += scores[best]
+    return {name: count / picks.total() for name, count in picks.items()}
+
+
+def _sharpness(held: HeldOut, weights: dict[str, float]) -> float:
+    """Temperature scaling (Guo et al., 2017), held near 1 where there are few rows to go by."""
+    rows = _sample(held)
+    scores = held.mixture(weights)[rows]
+    losses = [held.row_losses(sharpness * scores, rows).sum() for sharpness in SHARPNESSES]
+    return float(SHARPNESSES[np.argmin(losses + DOUBT * np.log(SHARPNESSES) ** 2)])

@@ -1,0 +1,1 @@
+"""From files to models and results: what the commands do, apart from how they show it."""

@@ -25,6 +25,7 @@ RULES = {
     "kinds": rules.NONE | rules.Rule("a dict", lambda x: isinstance(x, dict)),
     "random_state": rules.SEED,
     "n_jobs": rules.NONE | rules.INTEGER,
+    "device": rules.NONE | rules.Rule("a name such as 'cuda'", lambda x: isinstance(x, str)),
 }
 
 
@@ -36,6 +37,7 @@ class BaseTabular(Front):
     kinds: dict[str, str] | None = None
     random_state: Any = None
     n_jobs: int | None = None
+    device: str | None = None
 
     def fit(
         self,
@@ -55,7 +57,8 @@ class BaseTabular(Front):
         """
         self._forget()
         problem = self._problem(X, y, sample_weight, groups, time, X_val, y_val)
-        self._set_model(fit_table(problem, self._wishes(), Hardware(self.n_jobs).team()))
+        team = Hardware(self.n_jobs, device=self.device).team()
+        self._set_model(fit_table(problem, self._wishes(), team))
         return self
 
     @property
@@ -118,6 +121,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
             such as "recall=0.9" or "precision=0.8".
         random_state: The same seed gives the same model, on any number of threads.
         n_jobs: Threads; by default, all that are allowed.
+        device: "cuda" trains on a GPU, through PyTorch. The model predicts without either.
     """
 
     _: KW_ONLY
@@ -163,6 +167,7 @@ class TabularRegressor(RegressorMixin, BaseTabular):
         kinds: Overrides guesses: a column's name to "number", "category", "date" or "ignored".
         random_state: The same seed gives the same model, on any number of threads.
         n_jobs: Threads; by default, all that are allowed.
+        device: "cuda" trains on a GPU, through PyTorch. The model predicts without either.
     """
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:

@@ -24,6 +24,7 @@ class Files:
     test: Path | None = None
     test_labels: Path | None = None
     checkpoint: Path | None = None
+    report: Path | None = None
 
     @property
     def model(self) -> Path:
@@ -33,7 +34,7 @@ class Files:
     def check(self, choices: Choices) -> None:
         """Find out before training what would go wrong after it."""
         inputs = [self.data, self.test, self.test_labels, choices.labels, choices.validation]
-        outputs = [path for path in (self.model, self.checkpoint) if path]
+        outputs = [path for path in (self.model, self.checkpoint, self.report) if path]
         for path in outputs:
             check_output(path, inputs)
         if len({path.resolve() for path in outputs}) < len(outputs):
@@ -43,6 +44,8 @@ class Files:
                 later.stat()
         if self.test and bool(choices.labels) != bool(self.test_labels):
             raise InputError("IDX test images, and only those, need --test-labels.")
+        if self.report and str(self.test or self.data) == "-":
+            raise InputError("--report reads its rows again, so they cannot be standard input.")
 
 
 def train(
@@ -54,12 +57,10 @@ def train(
     watcher: Watcher,
 ) -> Model:
     files.check(choices)
-    problem = read_problem(files.data, choices, options)
     checkpoint = Checkpoint(files.checkpoint) if files.checkpoint else None
+    team = hardware.team((checkpoint, watcher) if checkpoint else (watcher,))
     try:
-        model = fit_table(
-            problem, wishes, hardware.team((checkpoint, watcher) if checkpoint else (watcher,))
-        )
+        model = fit_table(read_problem(files.data, choices, options), wishes, team)
     except KeyboardInterrupt:
         if checkpoint:
             checkpoint.save()
@@ -86,3 +87,11 @@ def keep_interrupted(model: Model, files: Files, wishes: Wishes) -> Path:
 
 def score_on_test(model: Model, files: Files, options: ReadOptions) -> Evaluation | None:
     return evaluate_file(model, files.test, options, files.test_labels) if files.test else None
+
+
+def write_report(model: Model, files: Files, choices: Choices, options: ReadOptions) -> None:
+    if files.report:
+        from layerwise.workflow.explaining import report_on_file
+
+        labels = files.test_labels if files.test else choices.labels
+        report_on_file(model, files.test or files.data, labels, options, files.report)

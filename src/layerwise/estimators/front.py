@@ -7,11 +7,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from layerwise import storage
+from layerwise.estimators.explaining import Explaining
 from layerwise.files import PathLike
 from layerwise.model import Model
 
 
-class Front(BaseEstimator):
+class Front(Explaining, BaseEstimator):
     _model: Model
 
     def __sklearn_is_fitted__(self) -> bool:

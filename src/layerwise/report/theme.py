@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ _AXIS = {
     "title": {"standoff": 8, "font": {"size": 13, "color": MUTED}},
     "tickfont": {"size": 12, "color": MUTED},
 }
+SHARE_AXIS = {"range": [-0.02, 1.02], "tickformat": ".0%", "hoverformat": ".1%"}
 TEMPLATE = {
     "layout": {
         "font": {"family": FONT, "size": 13, "color": INK},
@@ -47,9 +49,37 @@ def chart(traces: Sequence[dict[str, Any]], **layout: Any) -> "Figure":
     return Figure(list(traces), {"template": TEMPLATE, "height": 340, **layout})
 
 
-def literal(text: object) -> str:
+def literal(text: object, room: int | None = None) -> str:
     """Keep a name as it is written. Plotly would read tags, $TeX$ and %{fields} in it."""
-    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+    text = str(text) if room is None else shortened(str(text), room)
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def shortened(text: str, room: int) -> str:
+    """Cut the middle out, since long names often differ only at an end."""
+    width = sum(1 + (unicodedata.east_asian_width(letter) == "W") for letter in text)
+    if width <= room:
+        return text
+    kept = (room - 1) * len(text) // width
+    return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+
+
+def named_axis(names: Sequence[str], room: int = 28) -> dict[str, Any]:
+    """Name the places 0, 1, 2... Plotly's own categories would merge names that are cut alike."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [literal(name, room) for name in names],
+        "tickfont": {"color": INK},
+        "ticklabelstandoff": 6,
+        "showgrid": False,
+        "zeroline": False,
+    }
+
+
+def guide(x: Sequence[float], y: Sequence[float]) -> dict[str, Any]:
+    """A dotted line to compare with."""
+    line = {"color": MUTED, "dash": "dot", "width": 1}
+    return {"x": x, "y": y, "mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip"}
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -9,6 +9,7 @@ import typer
 
 from layerwise.cli.evaluate import evaluate
 from layerwise.cli.explain import explain
+from layerwise.cli.export import export
 from layerwise.cli.info import info
 from layerwise.cli.lesson import lesson
 from layerwise.cli.predict import predict
@@ -17,7 +18,7 @@ from layerwise.cli.trace import trace
 from layerwise.cli.train import train
 from layerwise.errors import DataWarning, DivergenceError, InputError, MissingExtraError
 
-COMMANDS: tuple[Any, ...] = (train, predict, evaluate, explain, report, info, trace, lesson)
+COMMANDS: tuple[Any, ...] = (train, predict, evaluate, explain, report, info, export, trace, lesson)
 
 app = typer.Typer(
     help="Train multilayer perceptrons on tables, predict with them, and see how they work.",

@@ -8,11 +8,12 @@ from sklearn.exceptions import NotFittedError
 
 from layerwise import storage
 from layerwise.estimators.explaining import Explaining
+from layerwise.estimators.shipping import Shipping
 from layerwise.files import PathLike
 from layerwise.model import Model
 
 
-class Front(Explaining, BaseEstimator):
+class Front(Explaining, Shipping, BaseEstimator):
     _model: Model
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -15,6 +15,7 @@ from layerwise.model.evaluation import Evaluation
 from layerwise.model.summary import Scores
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.numeric import NumericInputs
+from layerwise.tables.reading.source import name_of
 from layerwise.workflow.scoring import task_of
 from layerwise.workflow.training import Files
 
@@ -89,19 +90,16 @@ def summary_record(model: Model) -> dict[str, Any]:
 
 
 def show_json(record: dict[str, Any]) -> None:
-    print(json.dumps(record))
+    """JSON has no NaN or infinity, so they become null."""
+    print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None)))
 
 
 def _number(value: float | None) -> str:
     if value is None:
         return ""
-    return (
-        f"{value:,.0f}"
-        if 1000 <= abs(value) < 1e15
-        else f"{value:.4g}"
-        if 0 < abs(value) < 1e-4 or abs(value) >= 10
-        else f"{value:.4f}"
-    )
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.4f}" if value == 0 or 1e-2 <= abs(value) < 10 else f"{value:.4g}"
 
 
 def evaluation_record(model: Model, found: Evaluation) -> dict[str, Any]:
@@ -115,7 +113,7 @@ def evaluation_record(model: Model, found: Evaluation) -> dict[str, Any]:
 
 
 def show_evaluation(found: Evaluation, data: PathLike) -> None:
-    say(f"Scores on the {len(found.truth):,} rows of {data}:")
+    say(f"Scores on the {len(found.truth):,} rows of {name_of(data)}:")
     show_scores({"model": found.scores, "constant": found.constant})
 
 

@@ -20,20 +20,23 @@ class Spread(Struct, frozen=True):
     usual_errors: np.ndarray
     ratios: np.ndarray  # signed and sorted
 
+    def __post_init__(self) -> None:
+        arrays = (self.predictions, self.usual_errors, self.ratios)
+        sound = all(a.ndim == 1 and a.size and a.dtype == float for a in arrays)
+        if not sound or len(self.predictions) != len(self.usual_errors):
+            raise ValueError("The errors that calibrate intervals do not fit together.")
+
     @classmethod
     def of(cls, truth: Array, predicted: Array) -> Self:
-        errors = truth - predicted
-        bins = np.array_split(
-            np.argsort(predicted), np.clip(len(truth) // ROWS_PER_BIN, 1, MOST_BINS)
-        )
+        errors, n_bins = truth - predicted, np.clip(len(truth) // ROWS_PER_BIN, 1, MOST_BINS)
+        bins = np.array_split(np.argsort(predicted), n_bins)
         centres = np.array([predicted[rows].mean() for rows in bins])
         usual = np.array([np.abs(errors[rows]).mean() for rows in bins])
         usual = np.maximum(usual, usual.max() / 100) if usual.any() else usual + 1
         ratios = np.sort(errors / np.interp(predicted, centres, usual))
         if len(ratios) > MOST_ERRORS:
-            ratios = ratios[
-                np.arange(1, MOST_ERRORS + 1) * (len(ratios) + 1) // (MOST_ERRORS + 1) - 1
-            ]
+            ranks = np.arange(1, MOST_ERRORS + 1) * (len(ratios) + 1) // (MOST_ERRORS + 1)
+            ratios = ratios[ranks - 1]
         return cls(centres, usual, ratios)
 
     def bounds(self, predicted: Array, level: float) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from layerwise import limits
 from layerwise.errors import InputError
 from layerwise.kernels.predictor import Predictor
 from layerwise.kernels.threads import allowed_threads, run_all
@@ -33,6 +34,8 @@ class Model:
     def __post_init__(self) -> None:
         shapes = {(m.architecture.n_columns, m.architecture.sizes[-1]) for m in self.members}
         fitting = shapes == {(self.inputs.n_columns, self.target.n_outputs)}
+        knots = self.inputs.knots if isinstance(self.inputs, Encoding) else ()
+        fitting &= all((member.architecture.knots or ()) == knots for member in self.members)
         if not fitting or len(self.weights) != len(self.members):
             raise InputError("The networks do not fit the model's inputs and target.")
         _check_scaling(self.scaling, self.inputs.n_columns)
@@ -64,6 +67,10 @@ class Model:
 
     def _sum_of_members(self, rows: Array, n_jobs: int | None) -> Array:
         """Take a block through every member while it is in the cache."""
+        # The sum, and the copies that turn it into probabilities.
+        limits.check_memory(
+            24 * len(rows) * self.target.n_outputs, f"Predicting {len(rows):,} rows"
+        )
         total = np.zeros((len(rows), self.target.n_outputs))
 
         def add_block(start: int) -> None:

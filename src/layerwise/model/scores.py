@@ -19,11 +19,24 @@ def r2(truth: Array, values: Array, weights: Array | None = None) -> float:
 
 
 def value_scores(truth: Array, values: Array, weights: Array | None = None) -> dict[str, float]:
+    size = np.abs(truth).max(axis=0)  # the squares of huge values overflow, and of tiny ones vanish
+    size = np.where(size > 0, size, 1)
+    truth, values = truth / size, values / size
     errors = truth - values
     return {
-        "rmse": float(np.sqrt(np.average(errors**2, axis=0, weights=weights)).mean()),
+        "rmse": float(np.mean(size * np.sqrt(np.average(errors**2, axis=0, weights=weights)))),
         "r2": r2(truth, values, weights),
-        "mae": float(np.average(np.abs(errors), axis=0, weights=weights).mean()),
+        "mae": float(np.mean(size * np.average(np.abs(errors), axis=0, weights=weights))),
+    }
+
+
+def multilabel_scores(truth: Array, probabilities: Array, predicted: Array) -> dict[str, float]:
+    """A row is right if all of its labels are. The loss is summed over the labels."""
+    chances = np.where(truth == 1, probabilities, 1 - probabilities)
+    losses = -np.log(np.maximum(chances, SMALLEST_PROBABILITY, dtype=float))
+    return {
+        "accuracy": float((predicted == truth).all(axis=1).mean()),
+        "log_loss": float(losses.sum(axis=1).mean()),
     }
 
 

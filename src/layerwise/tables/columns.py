@@ -2,11 +2,11 @@
 
 import re
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from layerwise.errors import InputError
 from layerwise.formulas.ops import Value
@@ -15,6 +15,7 @@ from layerwise.tables.features import AnyFeature, Dummies, FeatureOps, Gap, Look
 from layerwise.tables.text import fold
 
 Kind = Literal["number", "boolean", "category", "date", "time", "ignored"]
+Share = Annotated[float, Meta(ge=0, le=1)]
 UNKNOWN = 0  # the code of a level that training lacked, or had too rarely to learn
 _WHOLE_FLOAT = re.compile(r"(?<=\d)\.0+$")
 
@@ -44,6 +45,15 @@ def as_numbers(column: pl.Series) -> Array:
     return np.where(np.isinf(values), np.nan, values) if dtype.is_float() else values
 
 
+def suits(dtype: pl.DataType, kind: Kind) -> bool:
+    """Tell whether `as_numbers` gives the values of that kind from this type."""
+    if kind in ("number", "boolean"):
+        return dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration)
+    return (
+        dtype == pl.Time if kind == "time" else kind == "date" and dtype in (pl.Date, pl.Datetime)
+    )
+
+
 class Column(Struct, frozen=True, dict=True):
     """Numbers and times become float64 values. Categories become codes, counted from 1."""
 
@@ -52,10 +62,11 @@ class Column(Struct, frozen=True, dict=True):
     features: tuple[AnyFeature, ...] = ()
     reason: str = ""  # why it is ignored
     levels: tuple[str | None, ...] = ()  # as most often spelled; None stands for missing
-    rare_share: float = 0.0  # of training rows whose level is not among `levels`
-    missing_share: float = 0.0
-    variety: int = 2  # distinct values in training
+    rare_share: Share = 0.0  # of training rows whose level is not among `levels`
+    missing_share: Share = 0.0
+    variety: Annotated[int, Meta(gt=0)] = 2  # distinct values in training
     quantiles: tuple[float, ...] = ()  # at 0, 10, 50, 90 and 100%; the median fills gaps
+    sizes: tuple[float, float, float] | None = None  # of values other than 0, at 10, 50 and 90%
 
     def __post_init__(self) -> None:
         for feature in self.features:
@@ -64,6 +75,10 @@ class Column(Struct, frozen=True, dict=True):
                 raise ValueError(f"The features of column {self.name!r} do not suit its kind.")
             if isinstance(feature, Dummies) and len(feature.shares) != len(self.levels):
                 raise ValueError(f"Column {self.name!r} does not have a flag for each level.")
+            if isinstance(feature, Lookup) and feature.n_codes <= len(self.levels):
+                raise ValueError(f"Column {self.name!r} does not have a code for each level.")
+        if self.kind not in ("category", "ignored") and len(self.quantiles) != 5:
+            raise ValueError(f"Column {self.name!r} lacks its quantiles.")
 
     @cached_property
     def codes(self) -> dict[str | float | None, int]:
@@ -75,15 +90,12 @@ class Column(Struct, frozen=True, dict=True):
         return codes | found if len(found) == len(numbers) - numbers.count(None) else codes
 
     def read(self, column: pl.Series) -> Array:
-        if self.kind == "category":
+        if self.kind == "category" and not (column.dtype.is_nested() or column.dtype == pl.Object):
             return self._read_levels(as_text(column))
-        is_time = column.dtype in (pl.Date, pl.Datetime, pl.Time)
-        suits = is_time == (self.kind in ("date", "time")) and not column.dtype.is_nested()
-        if column.null_count() == len(column) or (
-            column.dtype.is_float() and column.is_nan().all()
-        ):
+        dtype = column.dtype
+        if not (column.fill_nan(None) if dtype.is_float() else column).count():
             return np.full(len(column), np.nan)
-        if not suits or column.dtype == pl.String:
+        if not suits(dtype, self.kind):
             raise InputError(
                 f"Column {self.name!r} was a {self.kind} in training, but now holds "
                 f"{column.drop_nulls()[0]!r}."

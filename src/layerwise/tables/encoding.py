@@ -16,7 +16,7 @@ from layerwise.tables.drift import note_drift
 from layerwise.tables.features import NUMPY_FEATURES, Line
 from layerwise.tables.frames import as_frame
 from layerwise.tables.matching import match_names
-from layerwise.tables.reading import Expected, interpret_table
+from layerwise.tables.reading import Expected, as_kind, check_conventions, interpret_table
 
 BLOCK_VALUES = 2**21  # encoded at a time, so that the transposing stays in the cache
 
@@ -27,10 +27,14 @@ class Encoding(Struct, tag="table", frozen=True, dict=True):
     columns: tuple[Column, ...]
     named: bool = True
     conventions: dict[str, Any] = {}  # how the training file spelled numbers and dates
-    file_kinds: dict[
-        str, str
-    ] = {}  # its columns in order, with the target, for files with no header
+    # Its columns in order, with the target, for files with no header.
+    file_kinds: dict[str, str] = {}
     image_shape: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_conventions(self.conventions)
+        if len({column.name for column in self.columns}) < len(self.columns):
+            raise ValueError("Two columns have the same name.")
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -63,10 +67,8 @@ class Encoding(Struct, tag="table", frozen=True, dict=True):
 
     @cached_property
     def is_pixels(self) -> bool:
-        return (
-            sum(isinstance(c.features[-1], Line) and c.features[-1].shared for c in self.used)
-            > len(self.used) / 2
-        )
+        last = (column.features[-1] for column in self.used)
+        return sum(isinstance(f, Line) and f.shared for f in last) > len(self.used) / 2
 
     @property
     def variety(self) -> float:
@@ -81,23 +83,17 @@ class Encoding(Struct, tag="table", frozen=True, dict=True):
         """Return the used columns under their training names, with text read as in training."""
         frame, named = as_frame(data)
         wanted = [column.name for column in self.used]
-        if not (named and self.named):
-            if frame.width != self.n_given and not (named and set(wanted) <= set(frame.columns)):
-                raise InputError(
-                    f"X has {frame.width} features, but the model is expecting {self.n_given} "
-                    "features as input."
-                )
-            if frame.width == self.n_given:
-                frame = frame.rename(
-                    dict(zip(frame.columns, (c.name for c in self.columns), strict=True))
-                )
-        found = [frame.get_column(name) for name in match_names(wanted, frame.columns)]
-        table = pl.DataFrame(
-            (series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series).alias(
-                name
+        by_position = not (named and self.named)
+        if by_position and frame.width == self.n_given:
+            own = (column.name for column in self.columns)
+            frame = frame.rename(dict(zip(frame.columns, own, strict=True)))
+        elif by_position and not (named and set(wanted) <= set(frame.columns)):
+            raise InputError(
+                f"X has {frame.width} features, but the model is expecting {self.n_given} "
+                "features as input."
             )
-            for series, name in zip(found, wanted, strict=True)
-        )
+        pairs = zip(match_names(wanted, frame.columns), self.used, strict=True)
+        table = pl.DataFrame(as_kind(frame[found], c.kind).alias(c.name) for found, c in pairs)
         return interpret_table(table, self.expected()).table if pl.String in table.dtypes else table
 
     def values(self, data: Any, notes: bool = True) -> list[Array]:

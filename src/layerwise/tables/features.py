@@ -5,15 +5,16 @@ them are positions in learned tables. Features are written on `ops`, so they als
 """
 
 from math import tau
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from layerwise.formulas.ops import Value
 from layerwise.network.numpy_ops import ArrayOps, NumpyOps
 
 SOFT_LIMIT = 3  # spreads
+Positive = Annotated[float, Meta(gt=0)]
 
 
 class FeatureOps(ArrayOps, Protocol):
@@ -65,7 +66,7 @@ class Line(Feature, tag="line", frozen=True):
     low: float
     high: float
     centre: float
-    spread: float
+    spread: Positive
     shared: bool = False  # the bounds are those of a whole image
 
     def encode(self, ops: FeatureOps, x: Value) -> list[Value]:
@@ -76,7 +77,7 @@ class Squash(Feature, tag="squash", frozen=True):
     """Robust scaling with a soft limit, which tames outliers (Holzmüller et al., 2024)."""
 
     centre: float
-    spread: float
+    spread: Positive
 
     def encode(self, ops: FeatureOps, x: Value) -> list[Value]:
         z = ops.clip((x - self.centre) / self.spread, -1e6, 1e6)
@@ -91,10 +92,12 @@ class Curve(Feature, tag="curve", frozen=True):
     exact: bool = False  # each value is an edge, with rows enough to be learned on its own
 
     def __post_init__(self) -> None:
-        if not (
-            self.edges.shape == self.scores.shape == (self.edges.size,) and self.edges.size > 1
-        ):
+        n_edges = self.edges.size
+        arrays = (self.edges, self.scores)
+        if n_edges < 2 or any(a.shape != (n_edges,) or a.dtype != float for a in arrays):
             raise ValueError("A curve needs a score for each of two or more edges.")
+        if not (np.isfinite(arrays).all() and (self.edges[1:] > self.edges[:-1]).all()):
+            raise ValueError("A curve needs finite scores at rising edges.")
 
     @property
     def width(self) -> int:
@@ -117,7 +120,7 @@ class Curve(Feature, tag="curve", frozen=True):
 class Cycle(Feature, tag="cycle", frozen=True):
     """The phase of a time in seconds: a point on a circle, and a position on a learned curve."""
 
-    period: float
+    period: Positive
     steps: int
 
     @property
@@ -136,7 +139,7 @@ class Cycle(Feature, tag="cycle", frozen=True):
 class Dummies(Feature, tag="dummies", frozen=True):
     """A centred flag for each level. Code 0, an unknown level, is the average of the known ones."""
 
-    shares: tuple[float, ...]
+    shares: Annotated[tuple[float, ...], Meta(min_length=2, max_length=1000)]
 
     @property
     def width(self) -> int:

@@ -9,6 +9,8 @@ import polars as pl
 from layerwise import limits
 from layerwise.errors import InputError
 
+_FOREIGN_TYPES = ("object", "complex", "period", "interval", "Sparse")  # pandas', not Polars'
+
 
 def as_frame(data: Any) -> tuple[pl.DataFrame, bool]:
     """Return the frame, and whether its columns came with names. Others are "0", "1", ..."""
@@ -49,9 +51,7 @@ def as_column(values: Any, name: str) -> pl.Series:
     if hasattr(values, "iloc"):
         if str(values.dtype) == "category":
             return as_column(values.astype(object), name).cast(pl.String).cast(pl.Categorical)
-        if values.dtype != object and not str(values.dtype).startswith(
-            ("complex", "period", "interval", "Sparse")
-        ):
+        if not str(values.dtype).startswith(_FOREIGN_TYPES):
             return pl.Series(name, values)
     array = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if array.dtype.kind == "c":
@@ -61,13 +61,13 @@ def as_column(values: Any, name: str) -> pl.Series:
     cells = [_plain(cell, name) for cell in array]
     kinds = {type(cell) for cell in cells if cell is not None}
     if len(kinds) > 1 and not kinds <= {int, float}:
-        cells = [None if cell is None else str(cell) for cell in cells]
+        return _as_text(name, cells)
     column = pl.Series(name, cells, strict=False)
-    return (
-        pl.Series(name, [cell and str(cell) for cell in cells])
-        if column.dtype == pl.Object
-        else column
-    )
+    return _as_text(name, cells) if column.dtype == pl.Object else column
+
+
+def _as_text(name: str, cells: list[Any]) -> pl.Series:
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
 def _plain(cell: Any, name: str) -> Any:

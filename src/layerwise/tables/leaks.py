@@ -12,11 +12,21 @@ MOST_CELLS = 1_000_000
 SUSPICIOUS = 0.95  # the share of the target's variance that one column explains
 
 
-def note_leaks(columns: list[Column], values: list[Array], targets: Array, classes: int) -> None:
-    """`targets` is (rows, outputs), or (rows, 1) class numbers if `classes` is above 0."""
-    if len(targets) < FEWEST_ROWS or len(columns) == 1:
+def note_leaks(
+    columns: list[Column],
+    values: list[Array],
+    targets: Array,
+    classes: int,
+    twins: Array | None = None,
+) -> None:
+    """`targets` is (rows, outputs), or (rows, 1) class numbers if `classes` is above 0.
+
+    Rows that share a number in `twins` count once, since any column can find a row's own copy.
+    """
+    rows = np.arange(len(targets)) if twins is None else np.unique(twins, return_index=True)[1]
+    if len(rows) < FEWEST_ROWS or len(columns) == 1:
         return
-    rows = slice(None, None, len(targets) // SAMPLE_ROWS + 1)
+    rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
     sampled = targets[rows].T
     answers = sampled.astype(np.intp) if classes else [_ranks(target) for target in sampled]
     leaking = []
@@ -49,10 +59,8 @@ def _explained(bins: Array, answer: Array, classes: int) -> float:
     """R² of predicting each row by the others in its bin. Classes count as one-hot vectors."""
     sizes = np.bincount(bins).astype(float)
     if classes:
-        sums = np.bincount(bins * classes + answer, minlength=len(sizes) * classes).reshape(
-            -1, classes
-        )
-        squares = sizes
+        counts = np.bincount(bins * classes + answer, minlength=len(sizes) * classes)
+        sums, squares = counts.reshape(-1, classes), sizes
     else:
         sums, squares = np.bincount(bins, answer)[:, None], np.bincount(bins, answer**2)
     total = squares.sum() - np.square(sums.sum(axis=0)).sum() / len(bins)

@@ -13,10 +13,10 @@ import polars as pl
 from layerwise.errors import InputError, note, suggestion
 from layerwise.network.parameters import Array
 from layerwise.tables import features
-from layerwise.tables.columns import Column, Kind, as_numbers, as_text, level_key
+from layerwise.tables.columns import Column, Kind, as_numbers, as_text, level_key, suits
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.matching import match_names
-from layerwise.tables.reading import interpret, interpret_table
+from layerwise.tables.reading import GUESSED, Expected, as_kind, interpret, interpret_table
 
 SAMPLE_ROWS = 200_000  # enough for any quantile
 CURVE_STEPS = 48
@@ -49,19 +49,13 @@ def profile(
 ) -> Encoding:
     """`kinds` overrides the guesses. `conventions` come with a frame that a file was read into."""
     stated = _checked_kinds(kinds, frame.columns)
-    text = [n for n in frame.columns if stated.get(n) not in ("category", "ignored")]
-    if conventions is None:
-        reading = interpret_table(frame.select(pl.selectors.by_name(text) & pl.selectors.string()))
-        frame, conventions = frame.with_columns(reading.table), reading.conventions
-    for name, kind in stated.items():
-        if name in text and frame[name].dtype in (pl.String, pl.Categorical, pl.Enum):
-            frame = frame.with_columns(interpret(frame[name].cast(pl.String), kind, conventions))
+    frame, conventions = _interpreted(frame, stated, conventions)
     sample = frame if len(frame) <= SAMPLE_ROWS else frame.sample(SAMPLE_ROWS, seed=0)
     numeric = [series for series in sample if series.dtype.is_numeric()]
     setting = _Setting(_pixel_range(numeric), len(numeric) <= MOST_CURVES, frame.width == 1)
     columns = []
     for series, sampled in zip(frame, sample, strict=True):
-        kind = stated.get(series.name) or _kind_of(series)
+        kind = stated.get(series.name) or kind_of(series)
         if kind == "ignored":
             reason = "as asked" if series.name in stated else f"its type is {series.dtype}"
             columns.append(Column(series.name, kind, reason=reason))
@@ -74,6 +68,21 @@ def profile(
     return encoding
 
 
+def _interpreted(
+    frame: pl.DataFrame, stated: dict[str, Kind], conventions: dict[str, Any] | None
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Read text just as it will be read at prediction, whatever type holds it now."""
+    labelled = frame.select(pl.selectors.categorical() | pl.selectors.enum()).columns
+    kinds = dict.fromkeys(labelled, "category") | stated
+    frame = frame.with_columns(as_kind(frame[name], kind) for name, kind in kinds.items())
+    if conventions is None:
+        guessed = dict.fromkeys(frame.columns, GUESSED)
+        reading = interpret_table(frame, Expected(guessed | kinds))
+        return reading.table, reading.conventions
+    again = (interpret(frame[name], kind, conventions) for name, kind in kinds.items())
+    return frame.with_columns(again), conventions
+
+
 def _checked_kinds(kinds: Mapping[Any, str], names: list[str]) -> dict[str, Kind]:
     for name, kind in kinds.items():
         if kind not in get_args(Kind):
@@ -83,7 +92,7 @@ def _checked_kinds(kinds: Mapping[Any, str], names: list[str]) -> dict[str, Kind
     return dict(zip(match_names([str(name) for name in kinds], names), kinds.values(), strict=True))  # type: ignore[arg-type]
 
 
-def _kind_of(series: pl.Series) -> Kind:
+def kind_of(series: pl.Series) -> Kind:
     dtype = series.dtype
     if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
         return "number"
@@ -97,6 +106,7 @@ def _pixel_range(columns: list[pl.Series]) -> tuple[float, float] | None:
     """Many columns that fill one and the same range are pixels, or the like: scale them alike."""
     if len(columns) < FEWEST_PIXELS:
         return None
+    columns = [series for series in columns if series.count()] or columns
     ends = np.array([(series.min(), series.max()) for series in columns], float)
     low, high = ends[:, 0].min(), ends[:, 1].max()
     filling = (ends[:, 0] == low) & (ends[:, 1] >= low + 0.9 * (high - low))
@@ -147,6 +157,8 @@ def _category(series: pl.Series, stated: bool) -> Column:
 
 
 def _quantity(series: pl.Series, kind: Kind, stated: bool, setting: _Setting) -> Column:
+    if series.count() and not suits(series.dtype, kind):
+        raise InputError(f"Column {series.name!r} holds {series.dtype}, which is not a {kind}.")
     values = as_numbers(series)
     present = values[~np.isnan(values)]
     missing = 1 - present.size / values.size
@@ -159,11 +171,8 @@ def _quantity(series: pl.Series, kind: Kind, stated: bool, setting: _Setting) ->
         else present
     )
     distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
-    if (
-        kind == "number"
-        and not (stated or pixel or setting.alone)
-        and _is_id(series.name, ordered, distinct)
-    ):
+    may_be_id = kind == "number" and not (stated or pixel or setting.alone)
+    if may_be_id and _is_id(series.name, ordered, distinct):
         return Column(series.name, "ignored", reason="a row id")
 
     chosen: list[features.AnyFeature] = [features.Gap(missing)] if missing else []
@@ -187,6 +196,7 @@ def _quantity(series: pl.Series, kind: Kind, stated: bool, setting: _Setting) ->
             if high - low > 1.5 * period and np.ptp(distinct % period) > period / steps
         ]
     quantiles = tuple(_at(ordered, [0, 0.1, 0.5, 0.9, 1]).tolist())
+    sizes = np.sort(np.abs(ordered[ordered != 0]))
     return Column(
         series.name,
         kind,
@@ -194,13 +204,16 @@ def _quantity(series: pl.Series, kind: Kind, stated: bool, setting: _Setting) ->
         missing_share=missing,
         variety=distinct.size,
         quantiles=quantiles,
+        sizes=tuple(_at(sizes, [0.1, 0.5, 0.9]).tolist()) if sizes.size >= 30 else None,
     )
 
 
 def _is_id(name: str, ordered: Array, distinct: Array) -> bool:
     if distinct.size < max(10, 0.9 * ordered.size) or (distinct != np.round(distinct)).any():
         return False
-    counts_rows = distinct.size == ordered.size >= 30 and np.ptp(distinct) < 2 * distinct.size
+    # Rows may have been left out of a long count, but a short one must be whole to stand out.
+    span = distinct.size * (2 if distinct.size >= 30 else 1)
+    counts_rows = distinct.size == ordered.size and np.ptp(distinct) < span
     return bool(_ID_NAME.search(name) or (counts_rows and not _MEASURE_NAME.search(name)))
 
 

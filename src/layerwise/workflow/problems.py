@@ -12,7 +12,8 @@ from layerwise.errors import InputError, note, suggestion
 from layerwise.files import PathLike
 from layerwise.network.parameters import Array
 from layerwise.tables.columns import as_text, level_key
-from layerwise.tables.reading import ReadOptions
+from layerwise.tables.profiling import kind_of
+from layerwise.tables.reading import Expected, ReadOptions
 from layerwise.training.ensemble.task import Problem
 from layerwise.workflow.sources import LABEL, Source, read_source
 
@@ -51,7 +52,7 @@ def problem_from(source: Source, choices: Choices, options: ReadOptions) -> Prob
     spellings = _spellings(table[targets[0]]) if classify else {}
     validation = None
     if choices.validation:
-        other = read_source(choices.validation, None, options)
+        other = read_source(choices.validation, None, options, _expected_from(source, targets[0]))
         names = list(map(other.find, targets))
         rows = other.labelled(names)
         validation = rows.drop(names), _answers(rows[names], classify, spellings)
@@ -75,33 +76,53 @@ def problem_from(source: Source, choices: Choices, options: ReadOptions) -> Prob
     )
 
 
+def _expected_from(source: Source, target: str) -> Expected:
+    kinds: dict[str, str] = {column.name: kind_of(column) for column in source.table}
+    return Expected(kinds, target, source.conventions)
+
+
 def _is_classification(targets: pl.DataFrame, task: str | None, coded: bool) -> bool:
     if task not in (None, *TASKS):
         raise InputError(f"There is no task {task!r}. {suggestion(task or '', TASKS)}")
-    target = next(
-        (column for column in targets if not column.dtype.is_numeric()), targets.to_series()
-    )
+    texts = [column for column in targets if not column.dtype.is_numeric()]
+    if targets.width > 1 and task == "classification":
+        raise InputError("Classification takes one --target.")
     if targets.width > 1 or task == "regression":
-        if task == "classification":
-            raise InputError("Classification takes one --target.")
-        if not target.dtype.is_numeric():
-            raise InputError(f"Regression needs numbers, but {target.name!r} holds {target[0]!r}.")
+        if texts:
+            name, example = texts[0].name, _example(texts[0])
+            raise InputError(f"Regression needs numbers, but {name!r} holds {example!r}.")
         return False
-    if task is None and target.dtype.is_temporal():
+    if task is None and texts:
+        _check_can_be_classes(texts[0])
+    return bool(task or texts) or _are_codes(targets.to_series(), coded)
+
+
+def _example(column: pl.Series) -> str:
+    """Return the first cell that is not a number."""
+    text = as_text(column)
+    return text[text.cast(pl.Float64, strict=False).is_null().arg_max() or 0]
+
+
+def _check_can_be_classes(target: pl.Series) -> None:
+    if target.dtype.is_temporal():
         raise InputError(
             f"The target {target.name!r} holds dates or times. Predict a number of days instead."
         )
-    if task or not target.dtype.is_numeric():
-        if task is None and 20 < target.n_unique() > 0.9 * len(target):
-            raise InputError(
-                f"Nearly every row has its own {target.name!r}, such as {target[0]!r}, "
-                "so it cannot be learned as a class."
-            )
-        return True
+    if target.n_unique() > max(20, 0.9 * len(target)):
+        raise InputError(
+            f"Nearly every row has its own {target.name!r}, such as {_example(target)!r}, "
+            "so it cannot be learned as a class."
+        )
+
+
+def _are_codes(target: pl.Series, coded: bool) -> bool:
+    """Tell numbers that stand for classes from quantities. A file of labels is `coded`."""
     values, counts = np.unique(target.to_numpy(), return_counts=True)
     whole = bool((values == np.round(values)).all())
-    if len(values) <= 2 or not whole or coded or len(values) > MOST_CODED_CLASSES:
-        return len(values) <= 2 or (whole and coded)
+    if len(values) <= 2 or (whole and coded):
+        return True
+    if not whole or len(values) > MOST_CODED_CLASSES:
+        return False
     # Codes for classes count from 0 or 1. Scores and counts start anywhere, and thin out at an end.
     counting = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     thinning = len(values) > 5 and counts[-1] < 0.1 * counts.max()
@@ -125,13 +146,10 @@ def _answers(targets: pl.DataFrame, classify: bool, spellings: dict[str, str]) -
     if not classify:
         return targets.to_numpy()
     labels = targets.to_series()
-    if labels.dtype.is_numeric() and (labels == labels.cast(pl.Int64, strict=False)).all(
-        ignore_nulls=False
-    ):
-        return labels.cast(pl.Int64).to_numpy()
     if labels.dtype == pl.Boolean:
         return labels.to_numpy()
+    if labels.dtype.is_numeric() and labels.eq_missing(labels.cast(pl.Int64, strict=False)).all():
+        return labels.cast(pl.Int64).to_numpy()
     text = as_text(labels)
-    return text.replace(
-        {cell: spellings.get(level_key(cell), cell) for cell in text.unique()}
-    ).to_numpy()
+    respelled = {cell: spellings.get(level_key(cell), cell) for cell in text.unique()}
+    return text.replace(respelled).to_numpy()

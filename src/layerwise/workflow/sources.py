@@ -11,6 +11,7 @@ from layerwise.files import PathLike
 from layerwise.model import Classes, Model
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.reading import Expected, ReadOptions, is_idx, read_file, read_idx
+from layerwise.tables.reading.source import name_of
 from layerwise.tables.text import fold
 
 LABEL = "label"  # the target's name where it comes from a file of labels
@@ -53,9 +54,7 @@ def read_source(
                 f"--labels goes with IDX images. {data} is a table: name its --target."
             )
         reading = read_file(data, options, expected)
-        return Source(
-            "standard input" if str(data) == "-" else str(data), reading.table, reading.conventions
-        )
+        return Source(name_of(data), reading.table, reading.conventions)
     images = read_idx(data)
     if images.ndim < 2 or not images.size:
         raise InputError(f"{data} holds no images. Are the images and the labels swapped?")
@@ -102,7 +101,8 @@ def expected_by(model: Model, targets: list[str]) -> Expected | None:
         known = Expected(dict.fromkeys(inputs.names or map(str, range(inputs.n_given)), "number"))
     if inputs.names is None and not targets:
         return None  # the columns go by position, whatever a header calls them
-    kind = "category" if isinstance(model.target, Classes) else "number"
+    one_class = isinstance(model.target, Classes) and not model.target.multilabel
+    kind = "category" if one_class else "number"
     return Expected(
         known.kinds | dict.fromkeys(targets, kind), next(iter(targets), None), known.conventions
     )

@@ -6,14 +6,17 @@ then settles how each column is spelled and applies that spelling.
 """
 
 from layerwise.tables.reading.idx import is_idx, read_idx
-from layerwise.tables.reading.meaning import interpret, interpret_table
-from layerwise.tables.reading.options import Expected, Reading, ReadOptions
+from layerwise.tables.reading.meaning import GUESSED, as_kind, interpret, interpret_table
+from layerwise.tables.reading.options import Expected, Reading, ReadOptions, check_conventions
 from layerwise.tables.reading.table import read_file, read_table
 
 __all__ = [
+    "GUESSED",
     "Expected",
     "ReadOptions",
     "Reading",
+    "as_kind",
+    "check_conventions",
     "interpret",
     "interpret_table",
     "is_idx",

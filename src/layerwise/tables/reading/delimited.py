@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from layerwise.errors import note
@@ -20,6 +21,8 @@ from layerwise.tables.reading.source import Content, chunks_of, decode, open_con
 from layerwise.tables.reading.trimming import trim
 
 _HEAD_BYTES = 2**22
+_SCAN_BYTES = 2**18  # few enough to stay in the cache
+_MOST_SCANNED_BYTES = 2**26  # 20 ms of work; beyond this the wait would show
 _BATCH_CELLS = 1_000_000
 _PLAIN_MARKS = ("NA", "?", "nan", "NaN", "NULL")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9][0-9]{0,17}|0)?\n)*+")
@@ -78,6 +81,8 @@ def _read_regular(content: Content, request: Request) -> Grid | None:
         above = "".join(lines[: layout.first_data_row])
         if _has_short_rows(content, cells, separator, above):
             return None
+        if pl.Int64 in attempt and _lost_zeros(content, cells, separator, above):
+            continue
         point = pl.Float64 in attempt
         return _grid(trim(cells, layout, request), separator, "." if point else None)
     return None
@@ -136,7 +141,7 @@ def _plain_types(
 def _plain_type(cells: Sequence[str]) -> type[pl.DataType]:
     joined = "\n".join(cells) + "\n"
     if _INTEGERS.fullmatch(joined):
-        # Numbers of one length may be codes, of which a later one has a leading zero.
+        # Numbers of one length may well be codes, and a later 007 would cost a second pass.
         lengths = set(map(len, cells)) - {0}
         return pl.Int64 if len(lengths) > 1 or lengths & {1, 2} else pl.String
     return pl.Float64 if _FLOATS.fullmatch(joined) and _DECIMAL_POINT.search(joined) else pl.String
@@ -152,6 +157,27 @@ def _has_short_rows(content: Content, cells: pl.DataFrame, separator: str, above
     text = (column for column in cells if column.dtype == pl.String)
     quoted = sum(column.str.count_matches(separator, literal=True).sum() for column in text)
     return found - quoted - above.count(separator) != cells.height * (cells.width - 1)
+
+
+def _lost_zeros(content: Content, cells: pl.DataFrame, separator: str, above: str) -> bool:
+    """Polars reads 007 as 7 in silence, so compare the file's leading zeros with those kept."""
+    if size_of(content) > _MOST_SCANNED_BYTES:
+        return False
+    openers = f'{separator}"\n'.encode()
+    found, tail = 0, b"\n"
+    with open_content(content) as stream:
+        stream.seek(len(above.encode()))
+        for chunk in chunks_of(stream, _SCAN_BYTES):
+            data = np.frombuffer(tail + chunk, np.uint8)
+            before, digits, tail = data[:-2], data - np.uint8(ord("0")), data[-2:].tobytes()
+            padded = (digits[1:-1] == 0) & (digits[2:] < 10)
+            opened = (before == openers[0]) | (before == openers[1]) | (before == openers[2])
+            found += np.count_nonzero(padded & opened)
+    if not found:
+        return False
+    pattern = rf'(?:^|[\x{openers[0]:02x}"\n])0[0-9]'
+    text = (column for column in cells if column.dtype == pl.String)
+    return found > sum(column.str.count_matches(pattern).sum() for column in text)
 
 
 def _read_ragged(text: str, request: Request) -> Grid:

@@ -11,6 +11,7 @@ from layerwise.tables.reading.numbers import Numbers, is_sign
 from layerwise.tables.reading.options import Conventions, Expected, Grid, Reading, Request, quote
 from layerwise.tables.reading.survey import Candidate, Truths, has_few_faults, survey
 
+GUESSED = "guessed"  # among expected kinds, one that is left to the reader
 _NOUNS = {Numbers: "a number", Dates: "a date", Times: "a time", Truths: "true or false"}
 _TEXT_KINDS = ("category", "ignored")
 
@@ -30,6 +31,14 @@ def interpret_table(table: pl.DataFrame, expected: Expected | None = None) -> Re
     text = {column.name: column for column in table if column.dtype == pl.String}
     read, conventions = _read_text(text, {}, Request(None, expected=expected))
     return Reading(table.with_columns(read.values()), conventions)
+
+
+def as_kind(column: pl.Series, kind: str) -> pl.Series:
+    """Spell out what must be read as text to become this kind, such as the date 20240304."""
+    counted = kind == "date" and column.dtype.is_numeric()
+    if counted or column.dtype in (pl.Categorical, pl.Enum):
+        return _spelled(column.fill_nan(None) if column.dtype.is_float() else column)
+    return column
 
 
 def give_meaning(grid: Grid, request: Request) -> Reading:
@@ -81,7 +90,8 @@ def _read_text(
 def _kind(name: str, request: Request) -> str | None:
     """A column that the model does not know is left as typed."""
     kinds = request.expected.kinds if request.expected else {}
-    return kinds.get(name, "ignored") if kinds else None
+    kind = kinds.get(name, "ignored") if kinds else GUESSED
+    return None if kind == GUESSED else kind
 
 
 def _stated_marks(request: Request) -> list[str]:
@@ -126,11 +136,13 @@ def _as_expected(column: pl.Series, request: Request) -> pl.Series:
         "date": dtype in (pl.Date, pl.Datetime),
         "time": dtype == pl.Time,
     }
-    if fits.get(_kind(column.name, request) or "", True):
-        return column
+    return column if fits.get(_kind(column.name, request) or "", True) else _spelled(column)
+
+
+def _spelled(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     # A spreadsheet holds the category 1 as the number 1.0.
-    return text.str.strip_suffix(".0") if dtype.is_float() else text
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 
 
 def _faults(candidate: Candidate, cells: pl.Series) -> str:

@@ -1,14 +1,31 @@
 """What a caller can tell the reader, and what the reader hands back."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypedDict
 
+import msgspec
 import polars as pl
 
 from layerwise.errors import InputError
 from layerwise.limits import MAX_COLUMNS
 
 Conventions = dict[str, Any]
+
+
+class _KnownConventions(TypedDict, total=False):
+    separator: str
+    decimal: Literal[".", ","]
+    date_order: Literal["dmy", "mdy", "ymd"]
+    units: dict[str, str]
+    kept_marks: dict[str, list[str]]
+    missing: list[str]
+    unstated_codes: list[float]
+
+
+def check_conventions(conventions: Conventions) -> None:
+    """Raise a ValueError for conventions that no reading could have given."""
+    msgspec.convert(conventions, _KnownConventions)
+
 
 _SEPARATOR_NAMES = {
     "tab": "\t",

@@ -26,7 +26,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 
 
 def name_of(source: PathLike) -> str:
-    return "standard input" if source == "-" else os.fspath(source)
+    return "standard input" if os.fspath(source) == "-" else os.fspath(source)
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def refusing_faults(request: Request) -> Iterator[None]:
 
 def locate(source: PathLike, request: Request) -> Content:
     """Return the content as it is stored. A pipe can be read only once, so it is read now."""
-    if source == "-":
+    if os.fspath(source) == "-":
         return _read_all(sys.stdin.buffer, request)
     path = Path(source).expanduser()
     if path.is_file():
@@ -85,8 +85,8 @@ def size_of(content: Content) -> int:
     return content.stat().st_size if isinstance(content, Path) else len(content)
 
 
-def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
-    return iter(lambda: stream.read(_CHUNK_BYTES), b"")
+def chunks_of(stream: BinaryIO, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
+    return iter(lambda: stream.read(size), b"")
 
 
 def decode(content: Content, request: Request) -> str:

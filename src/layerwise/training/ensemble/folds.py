@@ -27,6 +27,7 @@ class Split(NamedTuple):
     folds: list[Fold]
     wording: str  # of the held-out rows
     refit: bool = False  # the final networks train on every row
+    groups: Array | None = None  # a number for each row; rows that share one are not independent
 
 
 def cross_folds(
@@ -50,7 +51,7 @@ def cross_folds(
         Fold(np.flatnonzero(~held), (np.flatnonzero(held & ~half), np.flatnonzero(held & half)))
         for held in (hand == number for number in range(count))
     ]
-    return Split(folds, wording)
+    return Split(folds, wording, groups=groups if len(first_rows) < n_rows else None)
 
 
 def latest_rows(times: Array, name: str) -> Split:
@@ -79,8 +80,11 @@ def duplicate_groups(rows: Array, variety: float) -> Array | None:
     `variety` is the log of the number of rows that the columns could form. Where that is small,
     new data will repeat the training rows too, and holding all twins out would mislead.
     """
-    if variety < np.log(len(rows)) + 3:
-        return None
+    return fingerprints(rows) if variety >= np.log(len(rows)) + 3 else None
+
+
+def fingerprints(rows: Array) -> Array:
+    """Return a number for each encoded row, which only an equal row shares."""
     factors = np.cumprod(np.full(rows.shape[1], ODD))
     length = max(1, 2**18 // rows.shape[1])
     blocks = (rows[start : start + length].view(np.uint32) for start in range(0, len(rows), length))

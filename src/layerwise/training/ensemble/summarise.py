@@ -1,6 +1,7 @@
 """Scoring the ensemble on held-out rows, beside a constant and a linear model."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from layerwise.errors import note
 from layerwise.model import Classes, Summary, Values
@@ -24,7 +25,8 @@ def summarise(
     def measure(outputs: Array) -> Scores:
         estimates = target.estimates(outputs)
         if isinstance(target, Values):
-            return value_scores(target.estimates(held.targets.astype(float)), estimates, weights)
+            truth = replace(target, never_negative=False).estimates(held.targets.astype(float))
+            return value_scores(truth, estimates, weights)
         numbers = held.targets[:, 0].astype(np.intp)
         return class_scores(numbers, estimates, target.choices(estimates), target.positive, weights)
 
@@ -33,7 +35,7 @@ def summarise(
     if LINEAR in held.scores:
         baselines[LINEAR] = measure(held.scores[LINEAR])
     rival = np.broadcast_to(_constant(held, task.samples.weights), scores.shape)
-    learned = lead(held.row_losses(scores), held.row_losses(rival)) > BEYOND_CHANCE
+    learned = lead(*(_by_group(held, held.row_losses(s)) for s in (scores, rival))) > BEYOND_CHANCE
     if not learned and np.ptp(task.samples.targets, axis=0).any():
         note(
             f"Nothing was learned that {len(held.rows):,} held-out rows can confirm: the model "
@@ -52,6 +54,13 @@ def summarise(
         histories,
         points,
     )
+
+
+def _by_group(held: HeldOut, losses: Array) -> Array:
+    """Ten copies of a row, or ten rows of one patient, are one piece of evidence."""
+    if (groups := held.task.split.groups) is None:
+        return losses
+    return np.bincount(np.unique(groups[held.rows], return_inverse=True)[1], losses)
 
 
 def _constant(held: HeldOut, weights: Array | None) -> Array:

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from layerwise.errors import InputError
+from layerwise import limits
+from layerwise.errors import InputError, note
 from layerwise.model import Classes, Values
 from layerwise.network.parameters import Array
 from layerwise.network.samples import Samples, Scaling
 from layerwise.tables import answers
-from layerwise.tables.columns import as_text
+from layerwise.tables.columns import as_text, level_key
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.frames import as_column, as_frame
 from layerwise.tables.leaks import note_leaks
@@ -23,6 +24,8 @@ from layerwise.tables.reading import interpret
 from layerwise.training.ensemble import folds
 from layerwise.training.ensemble.folds import Split
 from layerwise.training.ensemble.recipes import preset_for
+
+BYTES_PER_OUTPUT = 48  # for each row: the recipes' held-out outputs, and the sums that weigh them
 
 
 @dataclass(frozen=True)
@@ -60,76 +63,48 @@ class Task:
 
 def prepare(problem: Problem, preset_name: str, seed: int) -> Task:
     frame, named = as_frame(problem.table)
-    if len(frame) != len(problem.y):
-        raise InputError(f"The table has {len(frame)} rows, but y has {len(problem.y)}.")
-    if len(frame) < 2:
-        raise InputError(
-            f"Training needs two or more rows, but the table has {len(frame)} sample(s)."
-        )
-    if sum(way is not None for way in (problem.groups, problem.time, problem.validation)) > 1:
-        raise InputError("Choose one way to validate: by groups, by time, or on a validation set.")
-    kinds = dict(problem.kinds)
-    for name in (problem.weights, problem.groups):
-        if isinstance(name, str):
-            kinds.setdefault(name, "ignored")
-    weights, groups, time = (
-        _per_row(given, frame, role)
-        for given, role in (
-            (problem.weights, "sample_weight"),
-            (problem.groups, "groups"),
-            (problem.time, "time"),
-        )
+    _check(problem, len(frame))
+    weights = answers.checked_weights(_per_row(problem.weights, frame, "sample_weight"), len(frame))
+    groups, time = _per_row(problem.groups, frame, "groups"), _per_row(problem.time, frame, "time")
+    y, target = problem.y, (_classes if problem.classify else _values)(problem, weights)
+    if weights is not None and not (kept := weights > 0).all():
+        frame, y, weights = frame.filter(kept), y[kept], weights[kept]
+        groups, time = (None if each is None else each.filter(kept) for each in (groups, time))
+    n_rows = len(frame)
+    limits.check_memory(
+        BYTES_PER_OUTPUT * n_rows * target.n_outputs, f"Training on {n_rows:,} rows"
     )
-    y, row_weights = problem.y, answers.checked_weights(weights, len(frame))
-    target = _classes(problem, row_weights) if problem.classify else _values(problem, row_weights)
-    if row_weights is not None and not (kept := row_weights > 0).all():
-        frame, y, row_weights = frame.filter(kept), y[kept], row_weights[kept]
-        groups, time = (
-            None if column is None else column.filter(kept) for column in (groups, time)
-        )
 
-    encoding = profile(frame, named, kinds, problem.conventions)
-    encoding = _with_file(encoding, problem)
+    no_inputs = {n: "ignored" for n in (problem.weights, problem.groups) if isinstance(n, str)}
+    kinds = no_inputs | dict(problem.kinds)
+    encoding = _with_file(profile(frame, named, kinds, problem.conventions), problem)
     values = encoding.values(frame, notes=False)
     rows, targets = encoding.encode_values(values), encode_target(y, target)
+    twins = folds.duplicate_groups(rows, encoding.variety)
     if not encoding.is_pixels:
-        note_leaks(
-            encoding.used, values, targets, len(target.labels) if isinstance(target, Classes) else 0
-        )
+        n_classes = len(target.labels) if isinstance(target, Classes) else 0
+        note_leaks(encoding.used, values, targets, n_classes, twins)
     del values
 
-    n_rows, random = len(rows), np.random.default_rng(seed)
-    preset = preset_for(preset_name, encoding, n_rows)
     if problem.validation:
         more_rows, more_targets = _validation_set(encoding, target, *problem.validation)
+        _note_overlap(twins, more_rows)
         rows, targets = np.vstack([rows, more_rows]), np.vstack([targets, more_targets])
         split = folds.given_rows(n_rows, len(rows))
-        if row_weights is not None:
-            row_weights = np.append(row_weights, np.full(len(more_rows), row_weights.mean()))
+        if weights is not None:
+            weights = np.append(weights, np.full(len(more_rows), weights.mean()))
     elif time is not None:
         split = folds.latest_rows(_moments(time), repr(time.name))
-    elif groups is not None:
-        codes = as_text(groups).fill_null("").rank("dense").to_numpy()
-        wording = f"each predicted by networks that saw no row with its {groups.name!r}"
-        split = folds.cross_folds(preset, targets[:, 0], codes, wording, random)
     else:
-        twins = folds.duplicate_groups(rows, encoding.variety)
-        wording = "each predicted by networks that did not train on it"
-        split = folds.cross_folds(preset, targets[:, 0], twins, wording, random)
+        together, unseen = twins, "did not train on it"
+        if groups is not None:
+            together, unseen = _group_numbers(groups), f"saw no row with its {groups.name!r}"
+        preset, random = preset_for(preset_name, encoding, n_rows), np.random.default_rng(seed)
+        wording = f"each predicted by networks that {unseen}"
+        split = folds.cross_folds(preset, targets[:, 0], together, wording, random)
 
-    training_weights = row_weights
-    if isinstance(target, Classes):
-        numbers = targets[:, 0].astype(np.intp)
-        training_weights = answers.with_class_weights(
-            row_weights, problem.class_weight, numbers, target.labels
-        )
-    if training_weights is not None:  # a class of no weight must not leave a batch with none
-        training_weights = np.maximum(training_weights / training_weights.mean(), 1e-12).astype(
-            np.float32
-        )
-    return Task(
-        encoding, target, Samples(rows, targets, training_weights), row_weights, split, n_rows
-    )
+    samples = Samples(rows, targets, _training_weights(problem, target, targets, weights))
+    return Task(encoding, target, samples, weights, split, n_rows)
 
 
 def encode_target(y: Array, target: Classes | Values) -> Array:
@@ -139,6 +114,45 @@ def encode_target(y: Array, target: Classes | Values) -> Array:
     if values.shape[1] != target.n_outputs:
         raise InputError(f"y has {values.shape[1]} columns, but the model has {target.n_outputs}.")
     return (target.scaling.apply(values) if target.scaling else values).astype(np.float32)
+
+
+def _check(problem: Problem, n_rows: int) -> None:
+    if n_rows != len(problem.y):
+        raise InputError(f"The table has {n_rows} rows, but y has {len(problem.y)}.")
+    if n_rows < 2:
+        raise InputError(f"Training needs two or more rows, but the table has {n_rows} sample(s).")
+    if sum(way is not None for way in (problem.groups, problem.time, problem.validation)) > 1:
+        raise InputError("Choose one way to validate: by groups, by time, or on a validation set.")
+    if problem.class_weight is not None and not problem.classify:
+        raise InputError("Only classes can be balanced, and this target is a quantity.")
+
+
+def _training_weights(
+    problem: Problem, target: Classes | Values, targets: Array, weights: Array | None
+) -> Array | None:
+    if isinstance(target, Classes):
+        numbers = targets[:, 0].astype(np.intp)
+        weights = answers.with_class_weights(weights, problem.class_weight, numbers, target.labels)
+    if weights is None:
+        return None
+    # A class of no weight must not leave a batch with none.
+    return np.maximum(weights / weights.mean(), 1e-12).astype(np.float32)
+
+
+def _group_numbers(groups: pl.Series) -> Array:
+    """Groups match by value, as categories do."""
+    text = as_text(groups).fill_null("")
+    return text.replace({cell: level_key(cell) for cell in text.unique()}).rank("dense").to_numpy()
+
+
+def _note_overlap(twins: Array | None, validation_rows: Array) -> None:
+    if twins is not None:
+        n_seen = np.isin(folds.fingerprints(validation_rows), twins).sum()
+        if n_seen > len(validation_rows) / 20:
+            note(
+                f"{n_seen:,} of the {len(validation_rows):,} validation rows are also training "
+                "rows, so the scores may flatter the model."
+            )
 
 
 def _with_file(encoding: Encoding, problem: Problem) -> Encoding:
@@ -154,6 +168,8 @@ def _per_row(given: Any, frame: pl.DataFrame, role: str) -> pl.Series | None:
         return None
     if isinstance(given, str):
         return frame[match_names([given], frame.columns)[0]]
+    if role == "sample_weight" and isinstance(given, answers.NUMBER_TYPES):
+        given = np.full(len(frame), given)
     if np.ndim(given) != 1 or len(given) != len(frame):
         raise InputError(f"{role} has shape {np.shape(given)}, but there are {len(frame)} rows.")
     return as_column(given, role)

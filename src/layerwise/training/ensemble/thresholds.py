@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from layerwise.errors import InputError
+from layerwise.errors import InputError, note
 from layerwise.model import Classes, Model, Values
 from layerwise.model.scores import sweep
-from layerwise.model.summary import OperatingPoint
+from layerwise.model.summary import OperatingPoint, Scores
 from layerwise.network.parameters import Array
 from layerwise.training.ensemble.held_out import HeldOut
 
@@ -21,9 +21,8 @@ _GOAL = re.compile(r"(recall|precision)=(0?\.\d+|1|1\.0+)")
 def check_goal(goal: float | str | None, target: Classes | Values) -> None:
     if goal is None:
         return
-    if not (
-        0 < goal < 1 if isinstance(goal, float) else goal == "f1" or _GOAL.fullmatch(str(goal))
-    ):
+    is_probability = isinstance(goal, float) and 0 < goal < 1
+    if not (is_probability or goal == "f1" or _GOAL.fullmatch(str(goal))):
         raise InputError(
             "threshold must be a probability between 0 and 1, 'f1', or a goal such as "
             f"'recall=0.9' or 'precision=0.8', not {goal!r}."
@@ -50,9 +49,8 @@ def threshold_for(goal: float | str, points: Sequence[OperatingPoint]) -> float:
     if not points:
         raise InputError(f"threshold={goal!r} needs held-out rows of both classes.")
     if goal == "f1":
-        return max(
-            points, key=lambda p: p.precision * p.recall / (p.precision + p.recall)
-        ).threshold
+        best = max(points, key=lambda p: p.precision * p.recall / (p.precision + p.recall or 1))
+        return best.threshold
     measure, level = goal.split("=")
     if not (meeting := [p for p in points if getattr(p, measure) >= float(level)]):
         most = max(getattr(point, measure) for point in points)
@@ -65,19 +63,25 @@ def with_threshold(
 ) -> Classes:
     if goal is None:
         return target
-    return replace(target, threshold=threshold_for(goal, operating_points(target, held, scores)))
+    try:
+        threshold = threshold_for(goal, operating_points(target, held, scores))
+    except InputError as error:  # the training is done, and another goal needs no more of it
+        note(f"{error} The threshold stays at {target.threshold}; it can be set when predicting.")
+        return target
+    return replace(target, threshold=threshold)
 
 
 def rethreshold(model: Model, goal: float | str) -> Model:
     """Return the model with another threshold. Its summary keeps the scores that still hold."""
     check_goal(goal, model.target)
     summary = model.summary
-    target = replace(
-        model.target, threshold=threshold_for(goal, summary.operating_points if summary else ())
-    )
+    threshold = threshold_for(goal, summary.operating_points if summary else ())
+    target = replace(model.target, threshold=threshold)
     if summary:
-        stale = ("accuracy", "recall", "precision")
-        summary = replace(
-            summary, scores={k: v for k, v in summary.scores.items() if k not in stale}
-        )
+        baselines = {name: _lasting(scores) for name, scores in summary.baselines.items()}
+        summary = replace(summary, scores=_lasting(summary.scores), baselines=baselines)
     return dataclasses.replace(model, target=target, summary=summary)
+
+
+def _lasting(scores: Scores) -> Scores:
+    return {k: v for k, v in scores.items() if k not in ("accuracy", "recall", "precision")}

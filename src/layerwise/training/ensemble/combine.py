@@ -9,12 +9,12 @@ from layerwise.model import Classes, Model, Values
 from layerwise.model.intervals import Spread
 from layerwise.training.ensemble.held_out import HeldOut, lead
 from layerwise.training.ensemble.member import Outcome
+from layerwise.training.ensemble.race import LEAST_MERIT, merit
 from layerwise.training.ensemble.recipes import LINEAR
 from layerwise.training.ensemble.summarise import summarise
 from layerwise.training.ensemble.task import Task
 from layerwise.training.ensemble.thresholds import with_threshold
 
-PICKS = 12
 MOST_VALUES = 100_000  # that a search looks at
 SHARPNESSES = np.exp(np.linspace(-1, 0.7, 35))
 DOUBT = 10  # the loss of this many rows is charged per squared log of the sharpness
@@ -55,25 +55,17 @@ def _sample(held: HeldOut) -> slice:
 
 
 def _mixture(held: HeldOut, names: list[str]) -> dict[str, float]:
-    """Add whichever recipe lowers the loss most, again and again (Caruana et al., 2004)."""
+    """Weigh each recipe by its own loss. Fitting the weights jointly did worse on new rows."""
     rows = _sample(held)
-    scores = {name: held.scores[name][rows] for name in names}
-    if LINEAR in scores and len(scores) > 1:
-        # A single linear model is steadier than a single network, so it would be picked for a
-        # steadiness that the ensemble has anyway. Let it in only where it is as good alone.
-        losses = {name: held.row_losses(scores[name], rows) for name in names}
-        if lead(min(losses.values(), key=np.mean), losses[LINEAR]) > 1:
-            del scores[LINEAR]
-    picks: Counter[str] = Counter()
-    total = np.zeros_like(next(iter(scores.values())))
-    for count in range(1, PICKS + 1 if len(scores) > 1 else 2):
-        trials = {
-            name: held.row_losses((total + scores[name]) / count, rows).mean() for name in scores
-        }
-        best = min(trials, key=trials.__getitem__)
-        picks[best] += 1
-        total += scores[best]
-    return {name: count / picks.total() for name, count in picks.items()}
+    losses = {name: held.row_losses(held.scores[name][rows], rows) for name in names}
+    best = min(losses.values(), key=np.mean)
+    # A single linear model is steadier than a single network, but gains nothing from averaging.
+    # Let it in only where it is as good alone.
+    if LINEAR in losses and lead(best, losses[LINEAR]) > 1:
+        del losses[LINEAR]
+    merits = {name: merit(loss, best) for name, loss in losses.items()}
+    merits = {name: value for name, value in merits.items() if value >= LEAST_MERIT}
+    return {name: value / sum(merits.values()) for name, value in merits.items()}
 
 
 def _sharpness(held: HeldOut, weights: dict[str, float]) -> float:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from msgspec import Struct
 
+from layerwise.errors import DivergenceError
 from layerwise.kernels.predictor import Predictor
 from layerwise.kernels.stepper import Stepper
 from layerwise.model.summary import History
@@ -21,7 +22,8 @@ from layerwise.training.loop import Ending, Plan, Progress, Run
 
 ROUNDS = 32  # a network is validated this often, however many passes over the rows that makes
 AVERAGED_ROUNDS = 5
-HOPELESS_ROUNDS, HOPELESS_RISE = 4, 1.04  # so long so far above the best loss is overfitting
+HOPELESS_ROUNDS, HOPELESS_RISE = 4, 1.08  # so long so far above the best loss is overfitting,
+OVERFIT_GAP = 0.75  # if the training loss is also this far below it
 
 
 class Job(Struct, frozen=True):
@@ -145,9 +147,16 @@ class Member:
 
     def close_round(self, loss: float) -> None:
         run, progress = self.run, self.state.progress
-        run.close_epoch(loss)
-        recent = progress.validation_losses[-HOPELESS_ROUNDS:]
-        overfitting = recent and min(recent) > HOPELESS_RISE * min(progress.validation_losses)
+        try:
+            run.close_epoch(loss)
+        except DivergenceError:
+            if progress.average is None:
+                raise
+            run.ending = Ending.STALLED  # its best round so far still counts
+        curve = progress.validation_losses
+        # A high rate can raise the validation loss for a while, but then also the training loss.
+        rising = curve and min(curve[-HOPELESS_ROUNDS:]) > HOPELESS_RISE * min(curve)
+        overfitting = rising and loss < OVERFIT_GAP * min(curve)
         stopped = overfitting or run.epochs >= self.job.rounds
         self.state.fraction, self.state.ending = (
             run.fraction,

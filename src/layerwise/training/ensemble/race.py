@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from layerwise.network.parameters import Array
 from layerwise.training.ensemble.held_out import HeldOut, lead
 from layerwise.training.ensemble.member import Job, Outcome
 from layerwise.training.ensemble.recipes import LINEAR, Preset, Recipe
@@ -15,6 +16,7 @@ from layerwise.training.ensemble.team import Team
 ENOUGH_HELD_ROWS = 1000  # with fewer in a fold, recipes are tried on two
 TRIAL_SHARE = 0.3  # of a time limit
 CLEARLY = 1.5  # standard errors
+LEAST_MERIT = 0.1  # that earns a place in the ensemble
 
 
 def race(
@@ -58,7 +60,15 @@ def _contenders(held: HeldOut, recipes: list[Recipe]) -> list[Recipe]:
     best_cheap = min((losses[recipe] for recipe in cheap), key=np.mean)
     costly = [r for r in losses if r.costly and lead(losses[r], best_cheap) > CLEARLY]
     best = min((losses[recipe] for recipe in cheap + costly), key=np.mean)
+    # Few held-out rows can make a good recipe look bad, so drop one only if it is clearly so.
     close = [
-        r for r in cheap if lead(best, losses[r]) < CLEARLY or losses[r].mean() < 1.02 * best.mean()
+        r
+        for r in cheap
+        if merit(losses[r], best) > 2 * LEAST_MERIT or lead(best, losses[r]) < CLEARLY
     ]
     return close + costly
+
+
+def merit(losses: Array, best: Array) -> float:
+    """A recipe's weight beside the best one's: a loss 5% higher halves it."""
+    return float(((best.mean() + 1e-30) / (losses.mean() + 1e-30)) ** 15)

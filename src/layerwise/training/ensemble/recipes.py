@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from layerwise.tables.encoding import Encoding
 
 LINEAR = "linear"
+WIDE_TABLE = 200  # columns, most of which are likely to be noise
 
 
 class Recipe(Struct, frozen=True):
@@ -22,13 +23,11 @@ class Recipe(Struct, frozen=True):
     dropout: float = 0.0
     input_dropout: float = 0.05
     learned_inputs: bool = True  # scales, curves and embeddings
-    scale_rate: float = 6.0
-    table_rate: float = 0.3
+    scale_rate: float = 12.0
+    table_rate: float = 0.6
     curve_size: float = 0.5  # of the curves at the start
     smoothness: float = 0.15  # the part of a curve that learns together
-    relevance: float = (
-        0.0  # each scale starts at its input's correlation with the target to this power
-    )
+    relevance: float = 0.5  # each scale starts at this power of its correlation with the target
     costly: bool = False  # kept only if clearly the best
 
 
@@ -42,8 +41,8 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "fast": Preset(3, 0.5, 3, 1),
-    "default": Preset(5, 1, 10, 3),
-    "best": Preset(10, 2, 30, 3),
+    "default": Preset(5, 1, 10, 4),
+    "best": Preset(10, 2, 30, 4),
 }
 
 
@@ -58,40 +57,33 @@ def preset_for(name: str, encoding: Encoding, n_rows: int) -> Preset:
 def recipes_for(encoding: Encoding, n_rows: int, classify: bool, preset: Preset) -> list[Recipe]:
     """Return the linear baseline, then the candidates."""
     batch_size = min(max(2 ** round(math.log2(n_rows / 60)), 32), 256)
-    epochs = max(3, 26 * min(1, math.sqrt(100_000 / n_rows)))
-    steps = round(preset.length * max(min(1200, 200 + 4 * n_rows), epochs * n_rows / batch_size))
-    wide = len(encoding.used) > 200
-    rate = 0.04 if classify else 0.1
-    standard = Recipe("standard", (64, 64, 64), steps, batch_size, rate, relevance=1.0 * wide)
-    linear = replace(
-        standard, name=LINEAR, widths=(), steps=steps // 3, rate=0.1, curve_size=0, input_dropout=0
-    )
+    passes = max(3, 26 * min(1, math.sqrt(100_000 / n_rows)))
+    steps = round(preset.length * max(min(1200, 200 + 4 * n_rows), passes * n_rows / batch_size))
+    deep = Recipe("deep", (64, 64, 64), steps, batch_size, rate=0.04 if classify else 0.05)
+    if len(encoding.used) > WIDE_TABLE:
+        deep = replace(deep, relevance=2.0)
+    linear = replace(deep, name=LINEAR, widths=(), steps=steps // 3, rate=0.1)
+    linear = replace(linear, curve_size=0, input_dropout=0, scale_rate=6)
     if encoding.is_pixels:
-        plain = {"learned_inputs": bool(encoding.knots), "relevance": 0}
-        pixels = replace(
-            standard,
-            name="pixels",
-            widths=(512, 256),
-            rate=0.04,
-            activation="relu",
-            decay=0.002,
-            dropout=0.15,
-            input_dropout=0.2,
-            **plain,
-        )
-        return [replace(linear, steps=steps // 6, **plain), pixels]
+        return [_for_pixels(recipe, encoding) for recipe in (linear, deep)]
 
-    gentle = replace(
-        standard, name="gentle", steps=steps // 2, rate=rate / 2, smoothness=0.3, input_dropout=0.1
-    )
-    bold = replace(
-        standard,
-        name="bold",
-        widths=(128, 128, 128),
-        steps=2 * steps,
-        rate=0.08 if classify else 0.1,
-        decay=0.015,
-        input_dropout=0.1 if classify else 0.0,
-        costly=True,
-    )
-    return [linear, *[standard, gentle, bold][: preset.recipes]]
+    # Each differs from the others in several ways, because unlike networks average best.
+    sharp = replace(deep, name="sharp", widths=(128, 64), activation="gelu", smoothness=0.1)
+    sharp = replace(sharp, rate=0.04 if classify else 0.08, input_dropout=0.02, scale_rate=6)
+    smooth = replace(deep, name="smooth", activation="tanh", smoothness=0.25, input_dropout=0.1)
+    smooth = replace(smooth, rate=0.04 if classify else 0.1, scale_rate=6)
+    if len(encoding.used) <= WIDE_TABLE:
+        sharp, smooth = replace(sharp, relevance=0), replace(smooth, relevance=0)
+    large = replace(deep, name="large", widths=(128, 128, 128), steps=2 * steps, costly=True)
+    large = replace(large, rate=2 * deep.rate if classify else deep.rate, decay=0.015, scale_rate=6)
+    large = replace(large, input_dropout=0.1 if classify else 0)
+    return [linear, *[deep, sharp, smooth, large][: preset.recipes]]
+
+
+def _for_pixels(recipe: Recipe, encoding: Encoding) -> Recipe:
+    """Every pixel matters a little, so none is singled out, and dropout does the regularising."""
+    recipe = replace(recipe, learned_inputs=bool(encoding.knots), relevance=0)
+    if recipe.name == LINEAR:
+        return replace(recipe, steps=recipe.steps // 2)
+    recipe = replace(recipe, name="pixels", widths=(512, 256), activation="relu")
+    return replace(recipe, rate=0.04, decay=0.002, dropout=0.15, input_dropout=0.2)

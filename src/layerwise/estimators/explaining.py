@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from layerwise.errors import InputError
 from layerwise.explain import classic, effects, explanation
-from layerwise.explain.explanation import SAMPLES, Explanation
+from layerwise.explain.explanation import Explanation
 from layerwise.explain.reference import MOST_CANDIDATES
 from layerwise.explain.rows import Rows, find_column
 from layerwise.files import PathLike
@@ -40,7 +40,7 @@ class Explaining:
         *,
         background: Any = None,
         output: Any = None,
-        samples: int = SAMPLES,
+        samples: int | None = None,
         seed: int = 0,
     ) -> Explanation:
         """Split each row's prediction into a baseline and a contribution from every column.

@@ -17,8 +17,8 @@ from layerwise.explain.shapley import shapley_values
 from layerwise.model import Model
 from layerwise.network.parameters import Array
 
-SAMPLES = 32
-MOST_WALKED_COLUMNS = 32  # a walk runs the networks once per column
+SAMPLES, WIDE_SAMPLES, WIDE_COLUMNS = 32, 8, 200
+MOST_WALKED_COLUMNS = 80  # a walk runs the networks once per column
 SUMMARY_WORK = 6e10  # multiply-adds, about a second
 FEWEST_SUMMARY_ROWS, MOST_SUMMARY_ROWS = 100, 1000
 SHOWN_ROWS, SHOWN_REASONS = 5, 6
@@ -121,9 +121,11 @@ def explain(
     rows: Rows,
     background: Rows | None = None,
     output: Any = None,
-    samples: int = SAMPLES,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Explanation:
+    if samples is None:
+        samples = SAMPLES if len(rows.values) <= WIDE_COLUMNS else WIDE_SAMPLES
     if not isinstance(samples, int | np.integer) or samples < 1:
         raise InputError(f"samples must be a whole number above 0, not {samples!r}.")
     limits.check_memory(16 * len(rows) * model.inputs.n_given, f"Explaining {len(rows):,} rows")
@@ -151,20 +153,18 @@ def explain(
 def summary_rows(model: Model) -> int:
     """How many rows to explain for an overall picture."""
     n_used = len(used_places(model))
-    passes = SAMPLES * (2 * n_used if n_used <= MOST_WALKED_COLUMNS else 40)  # NumPy is slower
+    passes = SAMPLES * (2 * n_used if n_used <= MOST_WALKED_COLUMNS else 150)  # NumPy is slower
     work = passes * sum(member.architecture.n_weights for member in model.members)
     return int(np.clip(SUMMARY_WORK / work, FEWEST_SUMMARY_ROWS, MOST_SUMMARY_ROWS))
 
 
 def overall(model: Model, rows: Rows, output: Any = None) -> Explanation:
     """Explain a sample of the rows against the rows themselves."""
-    return explain(model, rows.sample(summary_rows(model)), rows, output)
+    return explain(model, rows.sample(summary_rows(model)), rows, output, SAMPLES)
 
 
 def figure(value: float, sign: str = "") -> str:
     """Write a result for people: three or four digits, and no exponent at everyday sizes."""
-    return (
-        f"{value:{sign},.0f}"
-        if 1000 <= abs(value) < 1e15
-        else f"{value:{sign}.{4 if abs(value) >= 1 else 3}g}"
-    )
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}.{4 if abs(value) >= 1 else 3}g}"

@@ -8,11 +8,12 @@ import numpy as np
 from layerwise.explain.rows import Rows, sample_of
 from layerwise.model import Model
 from layerwise.network.parameters import Array
+from layerwise.network.passes import embed
 from layerwise.tables.columns import UNKNOWN, Column
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.features import Curve, Dummies, Line
 
-MOST_CANDIDATES = 4096
+MOST_CANDIDATES, TRIES = 4096, 8
 _normal_score = np.vectorize(NormalDist().inv_cdf)
 QUANTILE_SCORES = _normal_score([0.002, 0.1, 0.5, 0.9, 0.998])  # of `Column.quantiles`
 
@@ -23,12 +24,9 @@ class Reference(NamedTuple):
 
 
 def from_background(model: Model, background: Rows, count: int, seed: int) -> Reference:
-    """Pick rows evenly by their predictions, so that a few have the mean of the many."""
     rows = background.encoded[sample_of(len(background), MOST_CANDIDATES, seed)]
     if len(rows) > count:
-        estimates = model.estimates(rows)
-        keys = estimates.argmax(axis=1) if estimates.shape[1] > 2 else estimates[:, 0]
-        rows = rows[np.argsort(keys, kind="stable")[(_levels(count) * len(rows)).astype(np.intp)]]
+        rows = rows[_representatives(model, rows, count, np.random.default_rng(seed))]
     return Reference(rows, f"the mean prediction for {len(rows)} row(s) of the background table")
 
 
@@ -47,6 +45,26 @@ def from_model(model: Model, count: int, seed: int) -> Reference:
         return Reference(encoded[:1], "the prediction for the training means")
     wording = f"the mean prediction for {count} made-up rows, each column spread as in training"
     return Reference(encoded, wording)
+
+
+def _representatives(model: Model, rows: Array, count: int, random: np.random.Generator) -> Array:
+    """Pick a row from each band of predictions, such that the few have the means of the many.
+
+    By chance alone, a rare but weighty value would often be missed, or picked three times.
+    """
+    estimates = model.estimates(rows)
+    keys = estimates.argmax(axis=1) if estimates.shape[1] > 2 else estimates[:, 0]
+    bands = np.array_split(np.argsort(keys, kind="stable"), count)
+    candidates = np.array([random.choice(band, TRIES) for band in bands])
+    inputs = embed(model.members[0], rows).astype(float)
+    offsets = (inputs[candidates] - inputs.mean(axis=0)) / (inputs.std(axis=0) + 1e-30)
+    picks = np.zeros(count, np.intp)
+    total = offsets[:, 0].sum(axis=0)
+    for band in np.tile(np.arange(count), 2):
+        totals = total - offsets[band, picks[band]] + offsets[band]
+        picks[band] = np.square(totals).sum(axis=1).argmin()
+        total = totals[picks[band]]
+    return candidates[np.arange(count), picks]
 
 
 def _levels(count: int) -> Array:
@@ -74,7 +92,22 @@ def _quantiles(column: Column, levels: Array) -> Array:
             share_low = (feature.high - feature.centre) / (feature.high - feature.low)
             return np.where(levels < share_low, feature.low, feature.high)
         if isinstance(feature, Curve):  # its scores fill in the shape between the five quantiles
-            anchors = np.interp(column.quantiles, feature.edges, feature.scores)
-            scores = np.interp(_normal_score(levels), QUANTILE_SCORES, anchors)
-            return feature.edges[np.abs(scores[:, None] - feature.scores).argmin(axis=1)]
+            return _along(feature, column.quantiles, levels)
     return np.interp(levels, [0.1, 0.5, 0.9], column.quantiles[1:4])  # the ends may be outliers
+
+
+def _along(curve: Curve, quantiles: tuple[float, ...], levels: Array) -> Array:
+    """Return edges, so that a count stays whole."""
+    anchors = np.interp(quantiles, curve.edges, curve.scores)
+    scores = np.interp(_normal_score(levels), QUANTILE_SCORES, anchors)
+    if quantiles[0] == quantiles[3]:
+        # Mostly one value, such as 0, whose score is that of the middle of its rows. The scores
+        # have mean 0, which gives away how few the others are.
+        others = curve.scores[1:]
+        share = anchors[0] / (anchors[0] - np.median(others))
+        scores = np.where(
+            levels > 1 - share,
+            np.quantile(others, np.clip(1 - (1 - levels) / share, 0, 1)),
+            anchors[0],
+        )
+    return curve.edges[np.abs(scores[:, None] - curve.scores).argmin(axis=1)]

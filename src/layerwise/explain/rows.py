@@ -77,7 +77,8 @@ def all_names(model: Model) -> list[str]:
 def used_columns(model: Model) -> list[Column]:
     if isinstance(model.inputs, Encoding):
         return model.inputs.used
-    return [Column(name, "number") for name in all_names(model)]
+    unknown = (np.nan,) * 5  # a plain network keeps no quantiles
+    return [Column(name, "number", quantiles=unknown) for name in all_names(model)]
 
 
 def used_places(model: Model) -> Array:

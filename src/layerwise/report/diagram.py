@@ -64,7 +64,7 @@ def network_diagram(
         if at not in faded:
             spots = list(_spots(drawn, at, left, right, digits))
             traces.append(_hover_targets(spots))
-            labels += spots if drawn.size <= MOST_LABELS else []
+            labels += spots if roomy and drawn.size <= MOST_LABELS else []
     for at, column in enumerate(columns):
         traces.append(_neurons(column, at, placed[at], 46 if roomy else 16))
         if roomy or at in (0, len(weights)):  # between crowded links, names are on hover only

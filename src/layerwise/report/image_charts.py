@@ -7,9 +7,9 @@ import numpy as np
 
 from layerwise.explain.explanation import explain
 from layerwise.explain.outputs import output_names
-from layerwise.explain.rescaling import input_owners
 from layerwise.explain.rows import used_places
 from layerwise.network.parameters import Array
+from layerwise.network.passes import forward
 from layerwise.report.findings import Findings
 from layerwise.report.model_charts import leading_network
 from layerwise.report.theme import BLUE, INK, ORANGE, chart, literal
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 ACROSS, MOST_MISREAD, MOST_UNITS = 10, 20, 30
+PATTERN_ROWS = 2000
 EMPTY = "#f3f4f6"
 SIGNED = {"colorscale": [[0, ORANGE], [0.5, EMPTY], [1, BLUE]], "zmin": -1, "zmax": 1}
 
@@ -57,12 +58,14 @@ def pixel_importance(found: Findings) -> "Figure":
 
 
 def first_layer(found: Findings) -> "Figure":
-    member = leading_network(found.model)
-    weights = member.weights[0] * (member.scale[:, None] if member.scale.size else 1)
-    by_pixel = np.zeros((len(found.rows.values), weights.shape[1]))
-    np.add.at(by_pixel, input_owners(found.model, member), weights)
-    units = np.argsort(-np.linalg.norm(by_pixel, axis=0), kind="stable")[:MOST_UNITS]
-    return _mosaic(_images(found, by_pixel.T[units]), (), SIGNED)
+    """Each unit's covariance with the pixels. Its raw weights keep much of their random start."""
+    model, member = found.model, leading_network(found.model)
+    rows = found.rows.sample(PATTERN_ROWS)
+    passed = forward(member, model.scaling.apply(rows.encoded) if model.scaling else rows.encoded)
+    onward = np.linalg.norm(member.weights[1], axis=1) if len(member.weights) > 1 else 1
+    units = np.argsort(-passed.values[1].std(axis=0) * onward, kind="stable")[:MOST_UNITS]
+    nets, pixels = passed.nets[0][:, units], np.nan_to_num(np.column_stack(rows.values))
+    return _mosaic(_images(found, (nets - nets.mean(axis=0)).T @ pixels), (), SIGNED)
 
 
 def _images(found: Findings, used: Array) -> Array:

@@ -52,9 +52,9 @@ def bars(
 
 def importance(found: Findings) -> "Figure":
     top = found.importance.head(MOST_BARS)
-    shares = [f"{share:.0%}" if share >= 0.01 else "&lt;1%" for share in top["share"]]
-    drawn = bars(top["column"].to_list(), top["importance"].to_list(), "Mean contribution", shares)
-    return drawn.update_xaxes(_units(found))
+    texts = [f"{share:.0%}" if share >= 0.01 else "&lt;1%" for share in top["share"]]
+    drawn = bars(top["column"].to_list(), top["share"].to_list(), "Share of influence", texts)
+    return drawn.update_xaxes(tickformat=".0%")
 
 
 def interactions(found: Findings) -> "Figure":

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from layerwise.errors import InputError, suggestion
-from layerwise.explain.rows import used_columns
 from layerwise.files import PathLike, check_output
 from layerwise.model import Values
 from layerwise.model.description import describe_columns, describe_networks
@@ -49,14 +48,11 @@ class Report:
             raise InputError(
                 f"There is no chart {name!r} here. {suggestion(name, self.charts)}{hint}"
             )
-        if name == "effect":
-            ranked = (
-                [*self._found.importance["column"], used_columns(self._found.model)[0].name]
-                if column is None
-                else [column]
-            )
-            return self._makers[name](ranked[0])
-        return self._makers[name]()
+        if name != "effect":
+            return self._makers[name]()
+        if column is None:
+            column = self._found.explanation.importance()["column"][0]
+        return self._makers[name](column)
 
     def to_html(self) -> str:
         found, model = self._found, self._found.model

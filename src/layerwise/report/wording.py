@@ -1,11 +1,12 @@
 """What a report says in words. All of it is plain text, which the template escapes."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from layerwise.explain.explanation import figure
-from layerwise.explain.outputs import output_names
+from layerwise.explain.outputs import output_names, quantity
 from layerwise.model import Classes
 from layerwise.model.summary import Scores
 from layerwise.report.findings import WORST_ROWS, Findings
@@ -65,18 +66,21 @@ def subject(found: Findings) -> str:
 
 
 def summary(found: Findings) -> list[str]:
-    lead, target = standings(found)[0], found.classes
-    scores, constant = lead.scores, lead.rivals[RIVALS["constant"]]
-    key = "accuracy" if target else "mae"
+    every, target = standings(found), found.classes
+    labelled = isinstance(found.model.target, Classes)
+    key, gets = ("accuracy", "gets") if labelled else ("mae", "misses by")
+    scores, constant = every[0].scores, every[0].rivals[RIVALS["constant"]]
     ours, theirs = score(key, scores[key]), score(key, constant[key])
-    if target:
-        said = [f"The model is right for {ours} of rows; always guessing the same gets {theirs}."]
-    else:
-        said = [
-            f"Predictions miss by {ours} on average; always guessing the mean misses by {theirs}."
-        ]
-    if linear := lead.rivals.get(RIVALS["linear"]):
-        said[0] += f" A linear model {'gets' if target else 'misses by'} {score(key, linear[key])}."
+    claim = f"is right for {ours} of rows" if labelled else f"misses by {ours} on average"
+    said = [f"The model {claim}. Always guessing the same {gets} {theirs}."]
+    said += [
+        f"On rows held out in training it {gets} {score(key, standing.scores[key])}, "
+        f"where a simple linear model {gets} {score(key, linear[key])}."
+        for standing in every
+        if (linear := standing.rivals.get(RIVALS["linear"]))
+    ]
+    if target and len(target.labels) > 2:
+        said += _commonest_mistake(found, target)
     if target and "recall" in scores:
         said.append(
             f"It finds {scores['recall']:.0%} of the rows where {subject(found)} is "
@@ -89,15 +93,28 @@ def summary(found: Findings) -> list[str]:
     return said
 
 
+def _commonest_mistake(found: Findings, target: Classes) -> list[str]:
+    truth, choices = found.evaluation.truth, target.choices(found.evaluation.estimates)
+    pairs = Counter(zip(truth.tolist(), choices.tolist(), strict=True)).most_common()
+    return [
+        f"Its commonest mistake here is to take {target.labels[actual]} for "
+        f"{target.labels[predicted]}, in {count:,} row(s)."
+        for (actual, predicted), count in pairs
+        if actual not in (predicted, -1)
+    ][:1]
+
+
 def cautions(found: Findings) -> list[str]:
     summary, said = found.model.summary, []
-    loss, scored = "log_loss" if found.classes else "rmse", found.evaluation
+    scored = found.evaluation
+    loss = "log_loss" if "log_loss" in scored.scores else "rmse"
     if (summary and not summary.learned) or scored.scores[loss] >= scored.constant[loss]:
         said.append("The model is not clearly better than a constant guess. Do not rely on it.")
     if found.trained_on and summary:
         said.append(
             "These are the rows that the model trained on. The headline scores are therefore from "
-            "rows held out in training. Charts marked “training rows” look better than new data will."
+            "rows held out in training. A chart marked “training rows” looks better than it will "
+            "on new data."
         )
     elif found.trained_on:
         said.append("These are the rows that the model trained on, so new data will score worse.")
@@ -117,6 +134,11 @@ def worst_rows(found: Findings) -> list[dict[str, object]]:
     assert found.answers is not None
     told, scored, names = found.worst, found.evaluation, output_names(found.model)
     cards: list[dict[str, object]] = []
+
+    def amount(value: float, sign: str = "") -> str:
+        chance = isinstance(found.model.target, Classes)
+        return (f"{value:{sign}.1%}" if chance else figure(value, sign)).replace("-", "−")
+
     for at, row in enumerate(found.by_error[:WORST_ROWS].tolist()):
         if found.classes:
             actual = str(found.answers[row, 0])
@@ -129,9 +151,10 @@ def worst_rows(found: Findings) -> list[dict[str, object]]:
         cards.append(
             {
                 "title": f"Row {found.numbers[row] + 1:,}: actual {actual}, predicted {predicted}",
-                "heading": told.heading(at),
+                "heading": f"predicted {quantity(found.model, told.output[at])} is "
+                f"{amount(told.prediction[at])}, against {amount(told.baseline[at])} typically",
                 "reasons": [
-                    (column, value, figure(part, "+").replace("-", "−"), part / largest)
+                    (column, value, amount(part, "+"), part / largest)
                     for column, value, part in reasons
                 ],
             }

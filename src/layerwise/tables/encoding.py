@@ -93,7 +93,8 @@ class Encoding(Struct, tag="table", frozen=True, dict=True):
                 "features as input."
             )
         pairs = zip(match_names(wanted, frame.columns), self.used, strict=True)
-        table = pl.DataFrame(as_kind(frame[found], c.kind).alias(c.name) for found, c in pairs)
+        # A list: Polars would read a generator in chunks of 1,000 and stack them.
+        table = pl.DataFrame([as_kind(frame[found], c.kind).alias(c.name) for found, c in pairs])
         return interpret_table(table, self.expected()).table if pl.String in table.dtypes else table
 
     def values(self, data: Any, notes: bool = True) -> list[Array]:

@@ -3,9 +3,13 @@
 import importlib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from types import ModuleType
+
+_collected: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 class InputError(ValueError):
@@ -26,10 +30,24 @@ class DataWarning(UserWarning):
 
 def note(message: str) -> None:
     """Warn in Python, at the user's own line. The command prints the message on standard error."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("layerwise."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataWarning, stacklevel=level)
+
+
+@contextmanager
+def collecting_notes() -> Iterator[list[str]]:
+    """Hold back this thread's notes, in the list that is yielded."""
+    notes: list[str] = []
+    token = _collected.set(notes)
+    try:
+        yield notes
+    finally:
+        _collected.reset(token)
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

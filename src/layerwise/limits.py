@@ -19,7 +19,7 @@ _ALWAYS_AVAILABLE = 16 * 2**20
 
 def check_memory(needed_bytes: int, job: str) -> None:
     """Refuse a job, such as "Reading sales.csv", that needs more memory than is available."""
-    if needed_bytes > _ALWAYS_AVAILABLE and needed_bytes > (available := _available_bytes()):
+    if needed_bytes > _ALWAYS_AVAILABLE and needed_bytes > (available := available_bytes()):
         raise InputError(
             f"{job} needs about {describe_size(needed_bytes)} of memory, "
             f"but {describe_size(available)} is available."
@@ -42,7 +42,7 @@ def describe_size(n_bytes: int) -> str:
     return f"{n_bytes / 1024**power:.4g} {units[power]}"
 
 
-def _available_bytes() -> int:
+def available_bytes() -> int:
     import psutil
 
     process = psutil.Process()

@@ -11,12 +11,11 @@ from rich.text import Text
 from layerwise.files import PathLike
 from layerwise.model import Model
 from layerwise.model.description import SCORE_NAMES, describe_columns, describe_target
-from layerwise.model.evaluation import Evaluation
 from layerwise.model.summary import Scores
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.numeric import NumericInputs
 from layerwise.tables.reading.source import name_of
-from layerwise.workflow.scoring import task_of
+from layerwise.workflow.scoring import Scored, task_of
 from layerwise.workflow.training import Files
 
 MOST_COLUMNS = 60
@@ -102,22 +101,22 @@ def _number(value: float | None) -> str:
     return f"{value:.4f}" if value == 0 or 1e-2 <= abs(value) < 10 else f"{value:.4g}"
 
 
-def evaluation_record(model: Model, found: Evaluation) -> dict[str, Any]:
+def evaluation_record(model: Model, found: Scored) -> dict[str, Any]:
     baselines = {"constant": found.constant}
     return {
         "task": task_of(model),
-        "rows": len(found.truth),
+        "rows": found.n_rows,
         "scores": found.scores,
         "baselines": baselines,
     }
 
 
-def show_evaluation(found: Evaluation, data: PathLike) -> None:
-    say(f"Scores on the {len(found.truth):,} rows of {name_of(data)}:")
+def show_evaluation(found: Scored, data: PathLike) -> None:
+    say(f"Scores on the {found.n_rows:,} rows of {name_of(data)}:")
     show_scores({"model": found.scores, "constant": found.constant})
 
 
-def show_trained(model: Model, tested: Evaluation | None, files: Files, as_json: bool) -> None:
+def show_trained(model: Model, tested: Scored | None, files: Files, as_json: bool) -> None:
     if as_json:
         test = {"test": evaluation_record(model, tested)} if tested else {}
         show_json(summary_record(model) | {"model": str(files.model)} | test)

@@ -20,6 +20,10 @@ class Evaluation(NamedTuple):
     scores: Scores
     constant: Scores  # of the best constant guess for these very rows
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.truth)
+
 
 def evaluate(model: Model, rows: Array, answers: pl.DataFrame) -> Evaluation:
     """`rows` are encoded, and `answers` has a column for each target."""

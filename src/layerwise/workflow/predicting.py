@@ -1,20 +1,22 @@
 """Predicting from a file to a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from layerwise import storage
-from layerwise.errors import InputError
+from layerwise.errors import InputError, collecting_notes
 from layerwise.files import check_output
 from layerwise.model import Classes, Model, Values
 from layerwise.network.parameters import Array
+from layerwise.streaming.files import files_of, is_large
+from layerwise.streaming.table import FileTable, open_table
 from layerwise.tables.reading import ReadOptions
-from layerwise.tables.writing import check_format, write_table
+from layerwise.tables.writing import check_format, write_batches, write_table
 from layerwise.training.ensemble.thresholds import rethreshold
-from layerwise.workflow.sources import encode_source, read_for, target_names
+from layerwise.workflow.sources import Source, encode_source, expected_by, read_for, target_names
 
 PREDICTION = "prediction"
 
@@ -32,11 +34,29 @@ def predict_file(
 ) -> None:
     if output:
         check_format(output)
-        check_output(output, [model_file, data])
+        check_output(output, [model_file, *files_of(data)])
     model = storage.load(model_file).model
     if extras.threshold is not None:
         model = rethreshold(model, extras.threshold)
-    source = read_for(model, data, options)
+    if not is_large(data):
+        write_table(_results(model, read_for(model, data, options), extras), output)
+        return
+    with open_table(data, options, expected_by(model, target_names(model))) as table:
+        write_batches(_batch_results(model, table, extras), output)
+
+
+def _batch_results(model: Model, table: FileTable, extras: Extras) -> Iterator[pl.DataFrame]:
+    schema = table.excerpt.table.schema
+    for batch in table.batches():
+        empty = [name for name in schema if batch.table[name].dtype == pl.Null]
+        typed = batch.table.cast({name: schema[name] for name in empty})
+        with collecting_notes() as notes:
+            results = _results(model, Source(table.name, typed), extras)
+        batch.notes.extend(notes)
+        yield results
+
+
+def _results(model: Model, source: Source, extras: Extras) -> pl.DataFrame:
     kept = {name: source.table[name] for name in map(source.find, extras.keep)}
     estimates = model.estimates(encode_source(model, source, source.table, target_names(model)))
     results = result_columns(model, estimates, extras)
@@ -44,7 +64,7 @@ def predict_file(
         raise InputError(
             f"Cannot keep the column {clashes[0]!r}: the results have one of that name."
         )
-    write_table(pl.DataFrame([*kept.values(), *results]), output)
+    return pl.DataFrame([*kept.values(), *results])
 
 
 def result_columns(model: Model, estimates: Array, extras: Extras) -> list[pl.Series]:

@@ -37,12 +37,16 @@ class Choices:
 
 def read_problem(data: PathLike, choices: Choices, options: ReadOptions) -> Problem:
     source = read_source(data, choices.labels, options)
+    check_target(source, choices)
+    return problem_from(source, choices, options)
+
+
+def check_target(source: Source, choices: Choices) -> None:
     if not (choices.targets or choices.labels):
         hint = (
             "Give their --labels." if source.image_shape else suggestion("", source.table.columns)
         )
         raise InputError(f"Name the column of {source.name} to predict, with --target. {hint}")
-    return problem_from(source, choices, options)
 
 
 def problem_from(source: Source, choices: Choices, options: ReadOptions) -> Problem:

@@ -1,6 +1,7 @@
 """Reading a table, or images with their labels, for training or for a model."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 from layerwise.errors import InputError, note, suggestion
 from layerwise.files import PathLike
 from layerwise.model import Classes, Model
+from layerwise.streaming.table import read_folder
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.reading import Expected, ReadOptions, is_idx, read_file, read_idx
 from layerwise.tables.reading.source import name_of
@@ -48,12 +50,13 @@ class Source:
 def read_source(
     data: PathLike, labels: PathLike | None, options: ReadOptions, expected: Expected | None = None
 ) -> Source:
-    if str(data) == "-" or not is_idx(data):
+    is_folder = Path(data).is_dir()
+    if str(data) == "-" or is_folder or not is_idx(data):
         if labels is not None:
             raise InputError(
                 f"--labels goes with IDX images. {data} is a table: name its --target."
             )
-        reading = read_file(data, options, expected)
+        reading = (read_folder if is_folder else read_file)(data, options, expected)
         return Source(name_of(data), reading.table, reading.conventions)
     images = read_idx(data)
     if images.ndim < 2 or not images.size:

@@ -9,12 +9,15 @@ from layerwise.errors import InputError
 from layerwise.files import check_output
 from layerwise.hardware import Hardware
 from layerwise.model import Classes, Model
-from layerwise.model.evaluation import Evaluation
+from layerwise.streaming import sizing
+from layerwise.streaming.files import files_of, is_large
+from layerwise.streaming.staging import fit_large
 from layerwise.tables.reading import ReadOptions
-from layerwise.training.ensemble.fitting import Wishes, fit_table
+from layerwise.training.ensemble.fitting import Method, Wishes, fit_table, fit_task
 from layerwise.training.ensemble.team import Watcher
+from layerwise.workflow.large import open_problem
 from layerwise.workflow.problems import Choices, read_problem
-from layerwise.workflow.scoring import evaluate_file
+from layerwise.workflow.scoring import Scored, evaluate_file
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Files:
     test_labels: Path | None = None
     checkpoint: Path | None = None
     report: Path | None = None
+    study: Path | None = None
 
     @property
     def model(self) -> Path:
@@ -34,7 +38,8 @@ class Files:
     def check(self, choices: Choices) -> None:
         """Find out before training what would go wrong after it."""
         inputs = [self.data, self.test, self.test_labels, choices.labels, choices.validation]
-        outputs = [path for path in (self.model, self.checkpoint, self.report) if path]
+        inputs = [file for path in inputs if path for file in files_of(path)]
+        outputs = [path for path in (self.model, self.checkpoint, self.report, self.study) if path]
         for path in outputs:
             check_output(path, inputs)
         if len({path.resolve() for path in outputs}) < len(outputs):
@@ -46,6 +51,8 @@ class Files:
             raise InputError("IDX test images, and only those, need --test-labels.")
         if self.report and str(self.test or self.data) == "-":
             raise InputError("--report reads its rows again, so they cannot be standard input.")
+        if self.report and is_large(self.test or self.data):
+            raise sizing.refusal("--report", self.test or self.data, "Give a smaller --test file")
 
 
 def train(
@@ -55,12 +62,19 @@ def train(
     wishes: Wishes,
     hardware: Hardware,
     watcher: Watcher,
+    method: Method = fit_task,
 ) -> Model:
     files.check(choices)
     checkpoint = Checkpoint(files.checkpoint) if files.checkpoint else None
-    team = hardware.team((checkpoint, watcher) if checkpoint else (watcher,))
     try:
-        model = fit_table(read_problem(files.data, choices, options), wishes, team)
+        with hardware.open_team((checkpoint, watcher) if checkpoint else (watcher,)) as team:
+            if not is_large(files.data):
+                model = fit_table(read_problem(files.data, choices, options), wishes, team, method)
+            elif hardware.device:
+                raise sizing.refusal("--device", files.data, "Leave it out")
+            else:
+                with open_problem(files.data, choices, options, wishes.seed) as problem:
+                    model = fit_large(problem, wishes, team, method)
     except KeyboardInterrupt:
         if checkpoint:
             checkpoint.save()
@@ -85,7 +99,7 @@ def keep_interrupted(model: Model, files: Files, wishes: Wishes) -> Path:
     return path
 
 
-def score_on_test(model: Model, files: Files, options: ReadOptions) -> Evaluation | None:
+def score_on_test(model: Model, files: Files, options: ReadOptions) -> Scored | None:
     return evaluate_file(model, files.test, options, files.test_labels) if files.test else None
 
 

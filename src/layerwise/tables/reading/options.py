@@ -96,6 +96,8 @@ class Request:
     name: str | None
     options: ReadOptions = ReadOptions()
     expected: Expected | None = None
+    keeps_rows: bool = True  # with `expected`, a total or a repeated header stays as a row
+    has_end: bool = True  # unlike a piece from within a file, which can have no footer
 
     @property
     def remembered(self) -> Conventions:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -19,21 +20,29 @@ _GAP = re.compile(r"(?:[\s,]|(?:#|//|```).*)++")
 
 
 def read_parquet(content: Content, request: Request) -> Grid:
+    with opening_parquet(content, request) as file:
+        _check_size(file.metadata.num_rows, file.metadata.num_columns, request)
+        return arrow_grid(file.read(), request)
+
+
+@contextmanager
+def opening_parquet(content: Content, request: Request, **settings: Any) -> Iterator[Any]:
     # Polars' own reader is not used, because a damaged file can make it abort the process.
     import pyarrow as pa
     from pyarrow import parquet
 
     try:
         with open_content(content) as stream:
-            file = parquet.ParquetFile(stream, page_checksum_verification=True)
-            _check_size(file.metadata.num_rows, file.metadata.num_columns, request)
-            stored = file.read()
-        stored.validate(full=True)
-        whole = map(pl.Series, stored.column_names, stored.columns)
-        columns = [flat for column in whole for flat in _flattened(column)]
-        plain = [_plain(column) for column in columns if _is_plain(column)]
+            yield parquet.ParquetFile(stream, page_checksum_verification=True, **settings)
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
         raise request.refusal(f"the Parquet file is damaged ({quote(str(error))}).") from None
+
+
+def arrow_grid(stored: Any, request: Request) -> Grid:
+    stored.validate(full=True)
+    whole = map(pl.Series, stored.column_names, stored.columns)
+    columns = [flat for column in whole for flat in _flattened(column)]
+    plain = [_plain(column) for column in columns if _is_plain(column)]
     if unusable := [column.name for column in columns if not _is_plain(column)]:
         note(request.about(f"lists or bytes in {name_columns(unusable)} were left out."))
     return _grid(plain, request)

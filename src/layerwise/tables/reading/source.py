@@ -92,7 +92,7 @@ def chunks_of(stream: BinaryIO, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
 def decode(content: Content, request: Request) -> str:
     """Return the content as text, in the stated encoding or else the likeliest."""
     data = head_of(content)
-    encoding = request.options.encoding or _likeliest_encoding(data)
+    encoding = request.options.encoding or likeliest_encoding(data)
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except (LookupError, ValueError) as error:
@@ -104,7 +104,7 @@ def decode(content: Content, request: Request) -> str:
     return text
 
 
-def _likeliest_encoding(data: bytes) -> str:
+def likeliest_encoding(data: bytes) -> str:
     import chardet
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))

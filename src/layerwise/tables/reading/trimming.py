@@ -29,7 +29,7 @@ def trim(cells: pl.DataFrame, layout: Layout, request: Request) -> pl.DataFrame:
         raise request.refusal("it has a header but no rows of data.")
     if layout.header:
         cells = _without_repeated_header(cells, layout.header, request)
-    cells = _without_footer(cells, request)
+    cells = _without_footer(cells, request) if request.has_end else cells
     columns = cells.get_columns()
     if layout.header is None:
         n_filled = len(columns)
@@ -65,7 +65,8 @@ def _without_empty_rows(cells: pl.DataFrame, request: Request) -> pl.DataFrame:
             return cells
     assert empty is not None
     kept = cells.filter(~empty)
-    if request.expected and (within := empty.head(kept.height).arg_true()).len():
+    lined_up = request.expected and request.keeps_rows
+    if lined_up and (within := empty.head(kept.height).arg_true()).len():
         note(request.about(f"empty rows were left out, the first after data row {within[0]}."))
     return kept
 
@@ -105,8 +106,9 @@ def _leave_out(
     cells: pl.DataFrame, kept: pl.DataFrame, reason: str, request: Request
 ) -> pl.DataFrame:
     """Predictions must line up with the rows of their file, so there the rows stay."""
-    note(request.about(f"{reason}, {'but was kept' if request.expected else 'and was left out'}."))
-    return cells if request.expected else kept
+    stay = request.expected and request.keeps_rows
+    note(request.about(f"{reason}, {'but was kept' if stay else 'and was left out'}."))
+    return cells if stay else kept
 
 
 def _is_remark(cells: pl.DataFrame) -> bool:

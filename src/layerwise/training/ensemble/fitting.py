@@ -2,7 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from layerwise.errors import InputError, suggestion
 from layerwise.model import Model
@@ -27,6 +28,12 @@ class Wishes:
     preset: str = "default"
     seconds: float = math.inf
     threshold: float | str | None = None
+    began: float = field(default_factory=time.monotonic, compare=False)
+
+    @property
+    def seconds_left(self) -> float:
+        """Training keeps a part of the time, however long the reading took."""
+        return max(self.seconds - (time.monotonic() - self.began), self.seconds / 5)
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
@@ -37,10 +44,12 @@ class Wishes:
             raise InputError(f"The time limit must be above 0 seconds, not {self.seconds}.")
 
 
-def fit_table(problem: Problem, wishes: Wishes, team: Team) -> Model:
-    began = time.monotonic()
+Method = Callable[[Task, Wishes, Team, float], Model]
+
+
+def fit_table(problem: Problem, wishes: Wishes, team: Team, method: Method | None = None) -> Model:
     task = prepare(problem, wishes.preset, wishes.seed)
-    return fit_task(task, wishes, team, wishes.seconds - (time.monotonic() - began))
+    return (method or fit_task)(task, wishes, team, wishes.seconds_left)
 
 
 def fit_task(task: Task, wishes: Wishes, team: Team, seconds: float) -> Model:

@@ -80,7 +80,11 @@ def duplicate_groups(rows: Array, variety: float) -> Array | None:
     `variety` is the log of the number of rows that the columns could form. Where that is small,
     new data will repeat the training rows too, and holding all twins out would mislead.
     """
-    return fingerprints(rows) if variety >= np.log(len(rows)) + 3 else None
+    return fingerprints(rows) if twins_matter(len(rows), variety) else None
+
+
+def twins_matter(n_rows: int, variety: float) -> bool:
+    return bool(variety >= np.log(n_rows) + 3)
 
 
 def fingerprints(rows: Array) -> Array:

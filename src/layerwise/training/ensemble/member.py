@@ -183,7 +183,8 @@ class Member:
 
 def fold_of(task: Task, job: Job) -> Fold:
     if job.fold is None:
-        return Fold(np.arange(task.n_rows), (np.arange(0), np.arange(0)))
+        rows = np.arange(min(task.n_rows, len(task.samples.targets)))
+        return Fold(rows, (np.arange(0), np.arange(0)))
     return task.split.folds[job.fold]
 
 

@@ -66,7 +66,7 @@ def _by_group(held: HeldOut, losses: Array) -> Array:
 def _constant(held: HeldOut, weights: Array | None) -> Array:
     """Return the scores of the best guess that ignores the inputs, from rows that may be known."""
     task, target = held.task, held.task.target
-    rows = task.split.folds[0].training if task.split.refit else np.arange(task.n_rows)
+    rows = task.split.folds[0].training if task.split.refit else slice(task.n_rows)
     answers, weights = task.samples.targets[rows], None if weights is None else weights[rows]
     if isinstance(target, Values):
         return np.average(answers.astype(float), axis=0, weights=weights)

@@ -54,7 +54,7 @@ class Task:
     samples: Samples  # class numbers or standardised values, with class weights applied
     row_weights: Array | None  # without them, for scores
     split: Split
-    n_rows: int  # less any validation set
+    n_rows: int  # less any validation set; of a streamed table, `samples` holds only some
 
     @property
     def classify(self) -> bool:
@@ -64,7 +64,9 @@ class Task:
 def prepare(problem: Problem, preset_name: str, seed: int) -> Task:
     frame, named = as_frame(problem.table)
     _check(problem, len(frame))
-    weights = answers.checked_weights(_per_row(problem.weights, frame, "sample_weight"), len(frame))
+    given = problem.weights
+    given = _per_row(given, frame, "weights") if isinstance(given, str) else given
+    weights = answers.checked_weights(given, len(frame))
     groups, time = _per_row(problem.groups, frame, "groups"), _per_row(problem.time, frame, "time")
     y, target = problem.y, (_classes if problem.classify else _values)(problem, weights)
     if weights is not None and not (kept := weights > 0).all():
@@ -140,9 +142,13 @@ def _training_weights(
 
 
 def _group_numbers(groups: pl.Series) -> Array:
+    return group_keys(groups).rank("dense").to_numpy()
+
+
+def group_keys(groups: pl.Series) -> pl.Series:
     """Groups match by value, as categories do."""
     text = as_text(groups).fill_null("")
-    return text.replace({cell: level_key(cell) for cell in text.unique()}).rank("dense").to_numpy()
+    return text.replace({cell: level_key(cell) for cell in text.unique()})
 
 
 def _note_overlap(twins: Array | None, validation_rows: Array) -> None:
@@ -168,10 +174,10 @@ def _per_row(given: Any, frame: pl.DataFrame, role: str) -> pl.Series | None:
         return None
     if isinstance(given, str):
         return frame[match_names([given], frame.columns)[0]]
-    if role == "sample_weight" and isinstance(given, answers.NUMBER_TYPES):
-        given = np.full(len(frame), given)
-    if np.ndim(given) != 1 or len(given) != len(frame):
-        raise InputError(f"{role} has shape {np.shape(given)}, but there are {len(frame)} rows.")
+    if not isinstance(given, pl.Series) and not hasattr(given, "iloc"):
+        given = np.asarray(given)
+    if given.shape != (len(frame),):
+        raise InputError(f"{role} has shape {given.shape}, but there are {len(frame)} rows.")
     return as_column(given, role)
 
 

@@ -123,3 +123,11 @@ def test_weight_importances_are_for_plain_networks():
 def test_olden_changes_sign_with_the_class():
     model = network(lw.MLPClassifier, (3, 4, 1))
     assert (model.olden(output=0)["importance"] == -model.olden(output=1)["importance"]).all()
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_a_confident_linear_classifier_has_no_interactions(n_outputs):
+    model = network(lw.MLPClassifier, (3, 4, n_outputs), activation="identity")
+    pairs = model.interactions(20 * np.random.default_rng(0).normal(size=(50, 3)))
+    assert len(pairs) == 3
+    assert pairs["strength"].max() < 1e-9

@@ -13,6 +13,8 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import layerwise as lw
+from layerwise.tables.reading import ReadOptions
+from layerwise.workflow.explaining import report_on_file
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 TAG, MARKUP = "</script><b>x", "[red]x"
@@ -168,3 +170,18 @@ def test_unusual_models_have_every_chart(case):
 def test_a_chart_of_errors_needs_the_answers(model):
     with pytest.raises(lw.InputError, match="need y"):
         model.plot("roc", make_table(1))
+
+
+def test_a_file_too_large_for_memory_is_sampled_in_batches(model, tmp_path, monkeypatch):
+    table = make_table(1, 6000).with_columns(label=pl.when(pl.int_range(6000) > 9).then("label"))
+    table[5000, "label"] = "never seen"
+    table.write_csv(tmp_path / "large.csv")
+    monkeypatch.setenv("LAYERWISE_MEMORY", "100KB")
+    monkeypatch.setattr("layerwise.workflow.explaining.read_for", None)
+    monkeypatch.setattr("layerwise.report.findings.MOST_ROWS", 5900)
+    report_on_file(
+        model.model_, tmp_path / "large.csv", None, ReadOptions(), tmp_path / "page.html"
+    )
+    page = " ".join((tmp_path / "page.html").read_text("utf-8").split())
+    assert "a sample of 5,900 of 5,990 rows" in page
+    assert "Row 5,001: actual never seen" in page

@@ -10,12 +10,12 @@ from layerwise.explain.outputs import find_output, output_names
 from layerwise.explain.rows import Rows, owners, spell, used_columns
 from layerwise.model import Classes, Model
 from layerwise.network.parameters import Array
+from layerwise.network.passes import forward
 from layerwise.tables.columns import Column
 
 EFFECT_ROWS, INTERACTION_ROWS = 300, 600
 GRID_POINTS, MOST_LEVELS = 30, 30
 MOST_PAIRED_COLUMNS = 12
-SUREST = 1e-6
 
 
 class Effect(NamedTuple):
@@ -71,7 +71,7 @@ def interactions(model: Model, rows: Rows, ranked: list[str], output: Any = None
 
     def swapped(*swaps: str) -> Array:
         taken = np.isin(owner, [places[name] for name in swaps])
-        scores = _additive_scale(model, model.estimates(np.where(taken, other, own)))
+        scores = _additive_scale(model, np.where(taken, other, own))
         return scores if fixed is None else scores[:, fixed]
 
     neither, single = swapped(), {name: swapped(name) for name in names}
@@ -84,15 +84,21 @@ def interactions(model: Model, rows: Rows, ranked: list[str], output: Any = None
     return table.sort("strength", descending=True, maintain_order=True)
 
 
-def _additive_scale(model: Model, estimates: Array) -> Array:
+def _additive_scale(model: Model, rows: Array) -> Array:
     """Probabilities level off, which would pass for an interaction. Log-odds do not."""
-    estimates = estimates.astype(float)
-    if not isinstance(model.target, Classes):
-        return estimates
-    logs = np.log(np.maximum(estimates, SUREST))
-    if model.target.multilabel or estimates.shape[1] == 2:
-        return logs - np.log(np.maximum(1 - estimates, SUREST))
-    return logs - logs.mean(axis=1, keepdims=True)
+    target = model.target
+    if not isinstance(target, Classes):
+        return model.estimates(rows).astype(float)
+    if target.from_scores:
+        scores = model.outputs(rows).astype(float)
+    else:  # a plain network: look behind its last activation
+        scaled = model.scaling.apply(rows) if model.scaling else rows
+        scores = forward(model.members[0], scaled.astype(float)).nets[-1]
+    if target.multilabel:
+        return scores
+    if scores.shape[1] == 1:
+        return np.hstack([-scores, scores])
+    return scores - scores.mean(axis=1, keepdims=True)
 
 
 def _grid(column: Column, values: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,17 @@ MOST_ROWS, MOST_VALUES = 50_000, 10_000_000  # beyond either, a sample is used
 WORST_ROWS = 6
 
 
+class Excerpt(NamedTuple):
+    """Where a table comes from, if it is a sample of a file that is too large to hold."""
+
+    numbers: Array  # of its rows, in the file
+    n_rows: int  # of the file's rows with an answer
+
+
+def most_rows(model: Model) -> int:
+    return min(MOST_ROWS, MOST_VALUES // model.inputs.n_given)
+
+
 class Findings:
     def __init__(
         self,
@@ -32,14 +43,16 @@ class Findings:
         output: Any = None,
         trained_on: bool | None = None,
         image_shape: tuple[int, ...] = (),
+        excerpt: Excerpt | None = None,
     ) -> None:
         table = indexable(model, table)
         known = np.arange(table.shape[0]) if answers is None else _answered(answers, table.shape[0])
-        most = min(MOST_ROWS, MOST_VALUES // model.inputs.n_given)
-        self.model, self.output, self.n_rows = model, output, len(known)
-        self.numbers = known[sample_of(len(known), most)]  # of the rows used, in the table
-        self.rows = Rows.read(model, table[self.numbers])
-        self.answers = None if answers is None else answers[self.numbers]
+        used = known[sample_of(len(known), most_rows(model))]
+        self.model, self.output = model, output
+        self.numbers = excerpt.numbers[used] if excerpt else used
+        self.n_rows = excerpt.n_rows if excerpt else len(known)
+        self.rows = Rows.read(model, table[used])
+        self.answers = None if answers is None else answers[used]
         self.trained_on = self._like_training() if trained_on is None else trained_on
         self.image_shape = _image_shape(model, image_shape)
         self.focus = find_output(model, output)

@@ -20,6 +20,7 @@ from layerwise.tables.encoding import Encoding
 
 MOST_ROWS, MOST_VALUES = 50_000, 10_000_000  # beyond either, a sample is used
 WORST_ROWS = 6
+ROUNDING = 1e-3  # an interaction this small, in log-odds or in deviations, is none
 
 
 class Excerpt(NamedTuple):
@@ -82,7 +83,9 @@ class Findings:
     @cached_property
     def interactions(self) -> pl.DataFrame:
         ranked = self.importance["column"].to_list()
-        return effects.interactions(self.model, self.rows, ranked, self.output)
+        pairs = effects.interactions(self.model, self.rows, ranked, self.output)
+        unit = 1 if isinstance(self.model.target, Classes) else self.explanation.prediction.std()
+        return pairs.filter(pl.col("strength") > ROUNDING * unit)
 
     @cached_property
     def by_error(self) -> Array:

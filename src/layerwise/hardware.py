@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from typing import Any
 
 from layerwise.errors import InputError
 from layerwise.gpu.devices import find_device
@@ -15,13 +14,13 @@ from layerwise.training.ensemble.team import LocalTeam, Team, Watcher
 class Hardware:
     n_jobs: int | None = None
     device: str | None = None  # "cuda", "cuda:1" or "torch:cpu"; None is the compiled engine
+    scheduler: Any = None  # a Dask scheduler's address, or a client
 
     def __post_init__(self) -> None:
-        self._torch_device()  # refuse one that is not there, before any work is done
-
-    def _torch_device(self) -> Any:
-        return None if self.device in (None, "cpu") else find_device(str(self.device))
-    scheduler: Any = None  # a Dask scheduler's address, or a client
+        if self.device == "cpu":
+            object.__setattr__(self, "device", None)
+        if self.device is not None:
+            find_device(self.device)  # refuse one that is not there, before any work is done
 
     @contextmanager
     def open_team(self, watchers: tuple[Watcher, ...] = ()) -> Iterator[Team]:
@@ -37,8 +36,8 @@ class Hardware:
             yield ClusterTeam(client, self.n_jobs, watchers)
 
     def team(self, watchers: tuple[Watcher, ...] = ()) -> Team:
-        if (device := self._torch_device()) is not None:
+        if self.device:
             from layerwise.gpu.team import TorchTeam
 
-            return TorchTeam(device, self.n_jobs, watchers)
+            return TorchTeam(find_device(self.device), self.n_jobs, watchers)
         return LocalTeam(self.n_jobs, watchers)

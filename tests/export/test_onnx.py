@@ -221,6 +221,11 @@ def test_the_graph_does_not_grow_with_columns_or_levels():
     assert {node.domain for node in large.node} == {"", "ai.onnx.ml"}
 
 
+def test_over_a_thousand_columns(tmp_path):
+    table = pl.from_numpy(np.random.default_rng(0).normal(size=(20, 1100)))
+    assert write_onnx(untrained(table), tmp_path / "m.onnx", table) < 1e-4
+
+
 def test_a_graph_that_disagrees_is_not_written(classifier, tmp_path, monkeypatch):
     monkeypatch.setattr(symbols.Recorder, "sqrt", lambda self, x: x)
     (path := tmp_path / "m.onnx").write_text("earlier")

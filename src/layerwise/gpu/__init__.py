@@ -1,0 +1,1 @@
+"""Training and predicting on PyTorch. Only `devices` can be imported without it."""

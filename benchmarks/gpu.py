@@ -4,7 +4,8 @@
 
 Both train the same networks from the same weights, on the same batches of rows that are already on
 the device, with the same rates, decay and dropout. The plain loop leaves out the sharing of
-gradients along curves. The batched time includes moving the rows and capturing the graph.
+gradients along curves, so its training loss falls further. The batched time includes moving the
+rows and capturing the graph.
 """
 
 import argparse

@@ -33,8 +33,9 @@ class Plan:
     epochs: int
     rate: float
     # "adaptive" lowers the rate, and does not stop, when the loss stalls. "cosine" warms up and
-    # cools down over the run, with decay and dropout fading in its second half.
+    # cools down over the run.
     schedule: Literal["constant", "invscaling", "adaptive", "cosine"] = "constant"
+    fades: bool = True  # under "cosine", decay and dropout fade out in the second half
     power: float = 0.5  # of "invscaling"
     early_stopping: bool = False  # watch the validation loss, and keep the weights at its lowest
     tolerance: float = 0.0  # an epoch that improves by less has stalled
@@ -61,13 +62,15 @@ class Progress:
 class Run:
     """One network's training. Call `epoch` until `ending` is set, or call `finish`."""
 
-    def __init__(self, learner: Learner, plan: Plan, progress: Progress | None = None) -> None:
+    def __init__(
+        self, learner: Learner, plan: Plan, progress: Progress | None = None, spent: float = 0.0
+    ) -> None:
         self.learner, self.plan, self.progress = learner, plan, progress or Progress()
         self.epochs, self.fraction = 0, 0.0
         self.ending: Ending | None = None
         self.interrupted = False  # another thread sets this to end the current epoch early
         self.start = learner.parameters.flat.copy()
-        self._began = time.monotonic()
+        self._began = time.monotonic() - spent  # of the plan's seconds, before this run
         self._blow_up: float | None = None
         if plan.early_stopping != (self.progress.best is not None):  # another loss is watched now
             self.progress.best, self.progress.best_loss, self.progress.stalled = None, None, 0
@@ -111,7 +114,7 @@ class Run:
         fractions = self.fraction + span * (np.arange(steps) + 0.5) / steps
         self.fraction = 1.0 if remaining == 1 else self.fraction + span
         rates = self.rate * schedules.warm_cosine(NUMPY, fractions, WARM_UP)
-        return rates, schedules.fade(NUMPY, fractions)
+        return rates, schedules.fade(NUMPY, fractions) if self.plan.fades else 1.0
 
     def close_epoch(self, loss: float) -> None:
         plan, progress = self.plan, self.progress

@@ -128,18 +128,19 @@ class RoundLearner:
 
 
 class Member:
-    def __init__(self, job: Job, learner: RoundLearner, seconds: float = math.inf) -> None:
+    def __init__(self, job: Job, learner: RoundLearner, seconds: float = math.inf, spent: float = 0.0) -> None:
         self.job, self.learner, self.state = job, learner, learner.state
         validated = job.fold is not None
         plan = Plan(
             ROUNDS,
             job.recipe.rate,
             "cosine",
+            fades=job.recipe.fades,
             early_stopping=validated,
             seconds=seconds,
             averaging=AVERAGED_ROUNDS,
         )
-        self.run = Run(learner, plan, self.state.progress)
+        self.run = Run(learner, plan, self.state.progress, spent)
         self.run.epochs, self.run.fraction = len(self.state.progress.losses), self.state.fraction
 
     def train_round(self) -> None:

@@ -22,6 +22,7 @@ class Recipe(Struct, frozen=True):
     decay: float = 0.02
     dropout: float = 0.0
     input_dropout: float = 0.05
+    fades: bool = True  # decay and dropout, in the second half
     learned_inputs: bool = True  # scales, curves and embeddings
     scale_rate: float = 12.0
     table_rate: float = 0.6
@@ -72,11 +73,11 @@ def recipes_for(encoding: Encoding, n_rows: int, classify: bool, preset: Preset)
     sharp = replace(sharp, rate=0.04 if classify else 0.08, input_dropout=0.02, scale_rate=6)
     smooth = replace(deep, name="smooth", activation="tanh", smoothness=0.25, input_dropout=0.1)
     smooth = replace(smooth, rate=0.04 if classify else 0.1, scale_rate=6)
-    if len(encoding.used) <= WIDE_TABLE:
-        sharp, smooth = replace(sharp, relevance=0), replace(smooth, relevance=0)
     large = replace(deep, name="large", widths=(128, 128, 128), steps=2 * steps, costly=True)
     large = replace(large, rate=2 * deep.rate if classify else deep.rate, decay=0.015, scale_rate=6)
-    large = replace(large, input_dropout=0.1 if classify else 0)
+    large = replace(large, input_dropout=0.1 if classify else 0, table_rate=0.3)
+    if len(encoding.used) <= WIDE_TABLE:
+        sharp, smooth, large = (replace(each, relevance=0) for each in (sharp, smooth, large))
     return [linear, *[deep, sharp, smooth, large][: preset.recipes]]
 
 
@@ -86,4 +87,4 @@ def _for_pixels(recipe: Recipe, encoding: Encoding) -> Recipe:
     if recipe.name == LINEAR:
         return replace(recipe, steps=recipe.steps // 2)
     recipe = replace(recipe, name="pixels", widths=(512, 256), activation="relu")
-    return replace(recipe, rate=0.04, decay=0.002, dropout=0.15, input_dropout=0.2)
+    return replace(recipe, rate=0.05, decay=0.002, dropout=0.1, input_dropout=0.3, fades=False)

@@ -35,18 +35,21 @@ class Checkpoint(Watcher):
             self._record = storage.read_record(path, lambda _: _Record)
             if self._record.kind != KIND:
                 raise InputError(f"{path} is a model, not a checkpoint. Choose another name.")
-        self._states = dict(self._record.states)
+        self._states, self._identified = dict(self._record.states), False
         self._lock, self._due = Lock(), time.monotonic() + FIRST_SAVE
 
     def planned(self, task: Task, jobs: list[Job]) -> None:
-        digest = hashlib.sha256()
+        """The rows and the first jobs identify a run. Later jobs follow from them."""
+        if self._identified:
+            return
+        digest = hashlib.sha256(msgspec.json.encode(jobs))
         for array in (*task.samples, *(fold.held for fold in task.split.folds)):
             digest.update(np.ascontiguousarray(0 if array is None else array).data)
         if self._record.rows_digest not in ("", digest.hexdigest()):
             raise InputError(
                 f"{self.path} is a checkpoint for other rows or options. Remove it to start again."
             )
-        self._record.rows_digest = digest.hexdigest()
+        self._record.rows_digest, self._identified = digest.hexdigest(), True
 
     def resume(self, job: Job) -> MemberState | None:
         return copy.deepcopy(self._states.get(job))

@@ -44,7 +44,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     if _is_stream(target):
         return
     if target.exists():
-        if any(source and Path(source).exists() and target.samefile(source) for source in inputs):
+        if any(source and _reads_from(source, target) for source in inputs):
             raise InputError(f"Cannot write {path}: it is also an input. Choose another name.")
         if not os.access(target, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only.")
@@ -54,6 +54,15 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     draft.unlink()
+
+
+def _reads_from(source: PathLike, target: Path) -> bool:
+    """The source "-" is standard input, which a shell may have opened on the target."""
+    try:
+        status = os.fstat(0) if os.fspath(source) == "-" else Path(source).expanduser().stat()
+    except OSError:
+        return False
+    return os.path.samestat(status, target.stat())
 
 
 def _is_stream(path: Path) -> bool:

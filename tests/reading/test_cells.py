@@ -133,3 +133,13 @@ def test_a_frame_in_memory_yields_conventions_for_later_rows():
 def test_fold():
     assert fold(" Cafe\u0301\xa0 AU  lait") == fold("café au LAIT") == "café au lait"
     assert fold("Ｓｔｒａßｅ ℃") == "strasse °c"
+
+
+@pytest.mark.parametrize("late", ["007,2024-03-04,5", '"007",2024-03-04,5', "7,2024-03-04,05"])
+def test_a_leading_zero_far_down_a_column_of_integers_is_kept(read, late):
+    rows = [f"{row},2024-03-04,{row % 9}" for row in range(500)]
+    table = read("\n".join(["a,day,b", *rows, late]))
+    assert {table["a"][-1], table["b"][-1]} in ({"007", 5}, {7, "05"})
+    assert (
+        read("\n".join(["a,zip", *(f"{row},0{row}" for row in range(500))]))["a"].dtype == pl.Int64
+    )

@@ -15,14 +15,18 @@ import sys
 import tempfile
 import warnings
 import zipfile
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import scipy.sparse
+import typer
 
 import layerwise as lw
+from layerwise.cli.app import app
+from layerwise.cli.info import info
 from layerwise.storage import DIGEST_LENGTH, RECORD
 
 READER_FUZZ = runpy.run_path(str(Path(__file__).parents[1] / "reading" / "fuzz.py"))
@@ -47,6 +51,8 @@ VALUES = [
     ),
     *(0.5, -0.5, 1e-320, 1e37, 1e308, "", "a\nb", [], {}, [[]], [1, 1], [None, {}], ["a", "a"]),
     *("sgd", "record", "lbfgs", "adaptive", "softmax", "step", "poisson", "classes", "values"),
+    *("number", "category", "date", "time", "boolean", "ignored", "gap", "dummies", "lookup"),
+    *("TabularClassifier", "TabularRegressor", "numeric", "table", "many"),
     *("MLPRegressor", "MLPClassifier", "Network", {"float": "nan"}, {"float": 10**400}),
     *({"tuple": [10**9]}, {"items": [[[], 1]]}, {"items": [["x", 10**400]]}),
 ]
@@ -73,6 +79,33 @@ def samples():
         (lw.MLPRegressor("huber", **slowing, **small), frame, 1e4 * X[:, :2]),
         (lw.MLPRegressor("poisson", **small), scipy.sparse.csr_array(100 * X), 100 * numbers),
     ]
+    return _saved(fits)
+
+
+@cache
+def tabular_samples():
+    """The same for ensembles, on a table that has every kind of feature."""
+    n = np.random.RandomState(0).randint(0, 60, (5, 90))
+    table = pl.DataFrame(
+        {
+            "x": [f"{x},5 %" if x else "?" for x in n[0]],
+            "few": np.array(["a", "b", "c"])[n[1] % 3],
+            "many": [f"m{x % 7}" for x in n[2]],
+            "day": [f"{1 + x % 28}/{1 + x % 12}/2024" for x in n[3]],
+            "flag": n[4] > 30,
+            "same": 1,
+        }
+    )
+    quick = {"preset": "fast", "random_state": 0}
+    fits = [
+        (lw.TabularClassifier(threshold="f1", **quick), table, n[0] > 40),
+        (lw.TabularClassifier(kinds={"flag": "ignored"}, **quick), table, table["few"]),
+        (lw.TabularRegressor(**quick), table, n[:2].T),
+    ]
+    return _saved(fits)
+
+
+def _saved(fits):
     found = []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for model, rows, y in fits:
@@ -108,7 +141,8 @@ def npy(array, shape=None):
 
 
 def places(node):
-    for key in list(node) if isinstance(node, dict) else range(len(node)):
+    """Long lists give only their first items, which would otherwise draw every change."""
+    for key in list(node) if isinstance(node, dict) else range(min(len(node), 6)):
         yield node, key
         if isinstance(node[key], dict | list):
             yield from places(node[key])
@@ -157,24 +191,47 @@ def altered(content, rng):
     return sealed(record, members)
 
 
+def use_estimator(model, X, y):
+    assert len(model.predict(X)) == len(y)
+    if hasattr(model, "partial_fit"):
+        assert model.coefs_[0].shape[0] == X.shape[1]
+        model.set_params(early_stopping=False, verbose=False).partial_fit(X, y)
+        assert len(model.predict(X)) == len(y)
+    elif hasattr(model, "predict_interval"):
+        assert len(model.predict_interval(X)) == len(y)
+    elif hasattr(model, "set_threshold"):
+        assert len(model.set_threshold("f1").predict(X)) == len(y)
+
+
+def use_commands(path, X):
+    """They open any file that `storage` accepts, without the estimators' checks."""
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())):
+        for as_json in (False, True):
+            info(path, as_json)
+        if isinstance(X, pl.DataFrame):
+            X.write_csv(data := path.with_name("rows.csv"))
+            arguments = ["predict", str(path), str(data)]
+            command()(arguments, standalone_mode=False)
+
+
+command = cache(lambda: typer.main.get_command(app))
+
+
 def attempt(_, seed, path):
-    """Return whether the file was accepted."""
+    """Return whether the file was accepted. Odd seeds alter an ensemble."""
     rng, model = random.Random(seed), None
-    content, X, y = rng.choice(samples())
+    content, X, y = rng.choice(tabular_samples() if seed % 2 else samples())
     with warnings.catch_warnings(action="ignore"):
         path.write_bytes(altered(content, rng))
         try:
-            model = lw.load(path)
-            assert len(model.predict(X)) == len(y)
-            if hasattr(model, "partial_fit"):
-                assert model.coefs_[0].shape[0] == X.shape[1]
-                model.set_params(early_stopping=False, verbose=False).partial_fit(X, y)
-                assert len(model.predict(X)) == len(y)
+            use_estimator(model := lw.load(path), X, y)
         except (lw.InputError, lw.DivergenceError) as error:  # other weights may well diverge
             assert "\n" not in str(error) and (model is not None or path.name in str(error)), error
+        with suppress(lw.InputError):
+            use_commands(path, X)
     return model is not None
 
 
 if __name__ == "__main__":
-    samples()  # compiling is not a hang
+    samples(), tabular_samples()  # compiling is not a hang
     sys.exit(READER_FUZZ["main"]("model", *sys.argv[1:], attempt=attempt))

@@ -36,6 +36,16 @@ def content(path):
     return path.read_bytes()
 
 
+def resealed(content, place, value):
+    record, members = fuzz.opened(content)
+    *parents, last = (int(key) if key.isdigit() else key for key in place.split("."))
+    node = record
+    for key in parents:
+        node = node[key]
+    node[last] = value
+    return fuzz.sealed(record, members)
+
+
 FITS = {
     "single precision": (MLPClassifier, {}, X.astype(np.float32), NUMBERS),
     "text": (MLPClassifier, {"class_weight": {"é": 2.5}}, X, np.array(["é", "b", ""])[NUMBERS]),
@@ -167,13 +177,32 @@ storage.save(saved, sys.argv[1])
     ],
 )
 def test_a_resealed_record_that_makes_no_sense_is_refused(content, path, place, value):
-    record, members = fuzz.opened(content)
-    *parents, last = (int(key) if key.isdigit() else key for key in place.split("."))
-    node = record
-    for key in parents:
-        node = node[key]
-    node[last] = value
-    path.write_bytes(fuzz.sealed(record, members))
+    path.write_bytes(resealed(content, place, value))
+    with pytest.raises(InputError, match=path.name):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("inputs.columns.0.name", "few"),
+        ("inputs.columns.0.quantiles", []),
+        ("inputs.columns.0.missing_share", 1e300),
+        ("inputs.columns.1.kind", "number"),
+        ("inputs.columns.1.levels", ["a"]),
+        ("inputs.columns.2.levels", list("abcdefghijklmnop")),
+        ("inputs.columns.2.features.0.n_codes", 10**6),
+        ("inputs.columns.5.kind", "date"),
+        ("inputs.conventions.decimal", "("),
+        ("inputs.conventions.kept_marks", 3),
+        ("target.spreads.0.ratios", []),
+        ("target.spreads.0.usual_errors", [1, 2, 3]),
+        ("target.names", ["one"]),
+        ("weights", [1.0]),
+    ],
+)
+def test_a_resealed_ensemble_that_makes_no_sense_is_refused(path, place, value):
+    path.write_bytes(resealed(fuzz.tabular_samples()[-1][0], f"model.{place}", value))
     with pytest.raises(InputError, match=path.name):
         load(path)
 

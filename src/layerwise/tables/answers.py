@@ -77,8 +77,10 @@ def refuse_non_finite_target(values: Array) -> None:
 def checked_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
+    if (given := np.asarray(sample_weight)).dtype.kind == "M":
+        raise InputError("Row weights must be numbers, not dates.")
     try:
-        weights = np.asarray(sample_weight, float)
+        weights = np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"Row weights must be numbers, but: {error}.") from error
     if weights.ndim == 0:

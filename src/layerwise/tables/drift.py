@@ -12,7 +12,7 @@ from layerwise.tables.columns import UNKNOWN, Column, as_text
 ENOUGH_ROWS = 10
 SAMPLE_ROWS = 2000
 FAR = 3  # training ranges beyond the range, which even one row should not be
-OUTSIDE = 0.5  # the same for a median: next year is no surprise
+OUTSIDE = 0.5  # the same for a third of many rows: next year is no surprise
 RESCALED = 8  # times the usual size
 
 
@@ -44,10 +44,10 @@ def note_drift(columns: Sequence[Column], values: Sequence[Array], table: pl.Dat
 
 def _shift(column: Column, x: Array) -> str | None:
     """Describe a change that chance cannot explain: a move out of the range, or of scale."""
-    least, _, was, _, greatest = column.quantiles
+    least, *_, greatest = column.quantiles
     margin = (FAR if x.size < ENOUGH_ROWS else OUTSIDE) * (greatest - least)
-    if not least - margin <= (middle := np.median(x)) <= greatest + margin:
-        return f"median {middle:.4g}, was {was:.4g}"
+    if np.mean((x < least - margin) | (x > greatest + margin)) > 1 / 3:
+        return f"{x.min():.4g} to {x.max():.4g}, was {least:.4g} to {greatest:.4g}"
     # Zeros are the same in any unit, and a long tail leaves room for cents within the range.
     sizes = np.abs(x[x != 0])
     if column.sizes and sizes.size >= ENOUGH_ROWS:

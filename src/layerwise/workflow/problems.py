@@ -51,6 +51,9 @@ def check_target(source: Source, choices: Choices) -> None:
 
 def problem_from(source: Source, choices: Choices, options: ReadOptions) -> Problem:
     targets = [LABEL] if choices.labels else list(dict.fromkeys(map(source.find, choices.targets)))
+    roles = filter(None, (choices.weights, choices.groups, choices.time, *choices.kinds))
+    if taken := [name for name in map(source.find, roles) if name in targets]:
+        raise InputError(f"{taken[0]!r} is the target, so it can have no other role. See --task.")
     table = source.labelled(targets)
     classify = _is_classification(table[targets], choices.task, coded=bool(choices.labels))
     spellings = _spellings(table[targets[0]]) if classify else {}

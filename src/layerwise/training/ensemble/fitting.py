@@ -61,5 +61,5 @@ def fit_task(task: Task, wishes: Wishes, team: Team, seconds: float) -> Model:
     except KeyboardInterrupt:
         if not (begun := [outcome for outcome in team.finished if outcome.history.training]):
             raise
-        raise Interrupted(combine(task, begun)) from None
+        raise Interrupted(combine(task, begun, wishes.threshold)) from None
     return combine(task, outcomes, wishes.threshold)

@@ -28,6 +28,14 @@ class _Record(msgspec.Struct):
     states: list[tuple[Job, MemberState]] = []
 
 
+def digest_of(task: Task, options: bytes = b"") -> str:
+    """Identify a task's rows and folds, so that work on another is not taken up by mistake."""
+    digest = hashlib.sha256(options)
+    for array in (*task.samples, *(fold.held for fold in task.split.folds)):
+        digest.update(np.ascontiguousarray(0 if array is None else array).data)
+    return digest.hexdigest()
+
+
 class Checkpoint(Watcher):
     def __init__(self, path: PathLike) -> None:
         self.path, self._record = Path(path), _Record(KIND, storage.FORMAT_VERSION)
@@ -42,14 +50,12 @@ class Checkpoint(Watcher):
         """The rows and the first jobs identify a run. Later jobs follow from them."""
         if self._identified:
             return
-        digest = hashlib.sha256(msgspec.json.encode(jobs))
-        for array in (*task.samples, *(fold.held for fold in task.split.folds)):
-            digest.update(np.ascontiguousarray(0 if array is None else array).data)
-        if self._record.rows_digest not in ("", digest.hexdigest()):
+        digest = digest_of(task, msgspec.json.encode(jobs))
+        if self._record.rows_digest not in ("", digest):
             raise InputError(
                 f"{self.path} is a checkpoint for other rows or options. Remove it to start again."
             )
-        self._record.rows_digest, self._identified = digest.hexdigest(), True
+        self._record.rows_digest, self._identified = digest, True
 
     def resume(self, job: Job) -> MemberState | None:
         return copy.deepcopy(self._states.get(job))

@@ -166,7 +166,7 @@ class _Reader:
         file = io.BytesIO(self.archive.read(name))
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        if dtype.kind not in "biufmMSU":
+        if dtype.kind not in "biufmMSU" or (dtype.kind == "f" and dtype.itemsize > 8):
             raise ValueError(f"{name} holds {dtype}")
         # Unlike np.load, this cannot allocate more than the file holds.
         values = np.frombuffer(file.getbuffer(), dtype, math.prod(shape), file.tell())

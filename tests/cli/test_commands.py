@@ -193,9 +193,10 @@ def write_idx(name, array):
 def test_idx_images(run, side):
     random = np.random.default_rng(0)
     labels = np.arange(300) % 3
-    images = np.clip(random.normal(0, 60, (300, side, side)), 0, 255)
-    images[np.arange(300), labels] = 255  # a bright row
-    images = np.where(random.random(images.shape) < 0.03, 255, images).astype(np.uint8)
+    images = random.integers(0, 256, (300, side, 1)) + random.normal(0, 30, (300, side, side))
+    images[:, :3] /= 4
+    images[np.arange(300), labels] += 150  # one of the top three rows is bright
+    images = images.clip(0, 255).astype(np.uint8)
     for name, array in {
         "x.gz": images[:200],
         "y.gz": labels[:200],
@@ -207,6 +208,7 @@ def test_idx_images(run, side):
     tested = run("train", "x.gz", "--labels", "y.gz", *test, "--json", *FAST).json["test"]
     assert tested["scores"]["accuracy"] > 0.95
     assert run("evaluate", "x.lw", "tx", "--labels", "ty", "--json").json == tested
+    assert ("12 × 12 values  pixels" in run("info", "x.lw").out) == (side == 12)
     found = run("predict", "x.lw", "tx").table
     assert (found["prediction"].to_numpy() == labels[200:]).mean() == tested["scores"]["accuracy"]
     for header in (True, False):

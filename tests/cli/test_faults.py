@@ -117,8 +117,8 @@ def test_an_unwritable_output_is_found_before_training(start, folder):
     assert result == (1, "", "Error: Cannot write houses.lw: Permission denied.\n")
 
 
-def test_a_read_only_install_and_home_can_predict(start, run, folder):
-    """Training there would compile the engine, which the engine's own tests do."""
+def test_a_read_only_install_works(start, run, folder):
+    """Prediction also has a read-only home. Training there would compile, as tests/engine does."""
     shutil.copytree(Path(lw.__file__).parent, folder / "layerwise")
     folders = [folder, *(path for path in folder.rglob("*") if path.is_dir())]
     for path in folders:
@@ -130,9 +130,10 @@ def test_a_read_only_install_and_home_can_predict(start, run, folder):
     here = UNPRIVILEGED + "import layerwise; assert layerwise.__file__.startswith(os.getcwd())"
     command = ("predict", "penguins.lw", "penguins.csv")
     result = finished(start(*command, setup=here, env=home))
+    trained = finished(start(*WRITERS[0][:-1], folder.parent / "model.lw", setup=here))
     for path in folders:
         path.chmod(0o755)
-    assert result == run(*command)
+    assert result == run(*command) and trained[0] == 0
 
 
 def test_a_job_beyond_the_memory_allowed_is_refused_before_it_starts(start):

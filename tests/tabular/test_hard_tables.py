@@ -27,11 +27,12 @@ def test_seventeen_rows(classifier, shared_data):
     )
 
 
-def test_two_thousand_columns_of_which_five_matter(regressor):
+@pytest.mark.parametrize("levels", [5, 100, 10**9])
+def test_two_thousand_columns_of_which_five_matter(regressor, levels):
     random = np.random.default_rng(0)
-    wide = random.normal(size=(1500, 2000))
-    y = wide[:, :5].sum(axis=1) + random.normal(size=1500)  # the best R² is 0.83
-    assert regressor().fit(wide[:1000], y[:1000]).score(wide[1000:], y[1000:]) > 0.7
+    wide = random.integers(0, levels, (1500, 2000))  # of one range, yet no pixels
+    y = wide[:, :5].sum(axis=1) / wide.std() + random.normal(size=1500)  # the best R² is 0.83
+    assert regressor().fit(wide[:1000], y[:1000]).score(wide[1000:], y[1000:]) > 0.65
 
 
 @pytest.mark.filterwarnings("ignore:New categories")

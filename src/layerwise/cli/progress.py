@@ -7,6 +7,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from layerwise.cli import display
+from layerwise.training.ensemble.fitting import Wishes
 from layerwise.training.ensemble.member import Job, Member
 from layerwise.training.ensemble.task import Task
 from layerwise.training.ensemble.team import Watcher
@@ -65,3 +66,20 @@ class ProgressDisplay(Watcher):
         if self._bar.disable and time.monotonic() > self._next_log:
             self._next_log = time.monotonic() + LOG_SECONDS
             display.say(f"Training {len(self._work)} networks: {share:.0%}, {losses}", stderr=True)
+
+
+class TuningLog(Watcher):
+    """Tuning trains networks a few at a time, so the clock is the measure of its progress."""
+
+    def __init__(self, wishes: Wishes) -> None:
+        self._wishes, self._next_log = wishes, 0.0
+        self._recipes: set[str] = set()
+
+    def planned(self, task: Task, jobs: list[Job]) -> None:
+        if not self._recipes:
+            display.show_columns(task.encoding, stderr=True)
+        self._recipes |= {job.recipe.name for job in jobs}
+        if (spent := time.monotonic() - self._wishes.began) > self._next_log:
+            self._next_log = spent + max(LOG_SECONDS / 2, self._wishes.seconds / 50)
+            clock = f"{spent:.0f} of {self._wishes.seconds:g} s"
+            display.say(f"Tuning: {clock}, {len(self._recipes)} recipes tried", stderr=True)

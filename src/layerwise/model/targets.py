@@ -28,6 +28,8 @@ class Classes(Struct, tag="classes", frozen=True):
     def __post_init__(self) -> None:
         if self.labels.ndim != 1 or self.positive not in (0, 1):
             raise ValueError("The labels are not a list, or lack the positive one.")
+        if len({isinstance(label, str) or type(label) for label in self.labels.tolist()}) > 1:
+            raise ValueError("The labels are of several types.")
 
     @property
     def n_outputs(self) -> int:

@@ -25,6 +25,8 @@ MOST_CURVES = 200  # a wider table has too many inputs for its rows as it is
 MOST_DUMMIES = 4
 MOST_RARE_LEVELS = 32  # among more levels, one that was seen once is not learned
 FEWEST_PIXELS = 100
+MOST_RATINGS = 11
+LIKE_NEIGHBOURS = 0.25
 DAY = 86_400.0
 CYCLES = ((DAY, 24), (7 * DAY, 7), (365.2425 * DAY, 52))
 
@@ -103,7 +105,7 @@ def kind_of(series: pl.Series) -> Kind:
 
 
 def _pixel_range(columns: list[pl.Series]) -> tuple[float, float] | None:
-    """Many columns that fill one and the same range are pixels, or the like: scale them alike."""
+    """Many columns that fill one range, each like the next, are pixels or a signal: scale alike."""
     if len(columns) < FEWEST_PIXELS:
         return None
     columns = [series for series in columns if series.count()] or columns
@@ -111,9 +113,20 @@ def _pixel_range(columns: list[pl.Series]) -> tuple[float, float] | None:
     low, high = ends[:, 0].min(), ends[:, 1].max()
     filling = (ends[:, 0] == low) & (ends[:, 1] >= low + 0.9 * (high - low))
     fullest = [series for series, fills in zip(columns, filling, strict=True) if fills]
-    # Flags and dummy columns share a range too, but are better served one by one.
-    graded = filling.mean() >= 0.5 and fullest[len(fullest) // 2].n_unique() > 3
-    return (float(low), float(high)) if graded and np.isfinite(high - low) else None
+    if filling.mean() < 0.5 or not np.isfinite(high - low):
+        return None
+    # Flags and ratings share a range too, and so may unrelated measures. They do better one by one.
+    middle = fullest[len(fullest) // 4 : 3 * len(fullest) // 4]
+    graded = middle[len(middle) // 2].n_unique() > MOST_RATINGS
+    return (float(low), float(high)) if graded and _likeness(middle) > LIKE_NEIGHBOURS else None
+
+
+def _likeness(columns: list[pl.Series]) -> float:
+    """Return the usual correlation between a column and the next."""
+    x = np.array([as_numbers(series.gather_every(len(series) // 500 + 1)) for series in columns])
+    x = np.nan_to_num(x / (np.nanmax(np.abs(x)) or 1))
+    x = (x - x.mean(axis=1, keepdims=True)) / (x.std(axis=1, keepdims=True) + 1e-9)
+    return float(np.median((x[1:] * x[:-1]).mean(axis=1)))
 
 
 def _category(series: pl.Series, stated: bool) -> Column:

@@ -172,7 +172,7 @@ def _lost_zeros(content: Content, cells: pl.DataFrame, separator: str, above: st
             before, digits, tail = data[:-2], data - np.uint8(ord("0")), data[-2:].tobytes()
             padded = (digits[1:-1] == 0) & (digits[2:] < 10)
             opened = (before == openers[0]) | (before == openers[1]) | (before == openers[2])
-            found += np.count_nonzero(padded & opened)
+            found += int(np.count_nonzero(padded & opened))
     if not found:
         return False
     pattern = rf'(?:^|[\x{openers[0]:02x}"\n])0[0-9]'

@@ -76,6 +76,8 @@ def learn(
             _sparse_gradient(gradient, rows, picked, net.standardiser, deltas, start, stop)
 
         height = BLOCK_ROWS * max(1, BLOCK_ELEMENTS // (BLOCK_ROWS * here["weight_stride"]))
+        unstored = count == 1 and not kept  # one row's gradient is worked out as it is used
+        height = len(weights) if unstored else height
         for top in range(start, stop, height):
             block = weights[top : min(top + height, stop)]
             factors, summed = below[:0], gradient[top if kept else start :][: len(block)]
@@ -83,7 +85,7 @@ def learn(
                 for other in range(shares if step.closes else 0):
                     if other != share:
                         add_block(summed, (other - share) * solver.gradients.strides[0])
-            elif count == 1 and not kept:
+            elif unstored:
                 factors, summed = below[:, top:], deltas
             elif not sparse:
                 twins = _twins(net, solver, distance(summed, block)) if step.closes else NO_TWINS

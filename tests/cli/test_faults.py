@@ -117,8 +117,7 @@ def test_an_unwritable_output_is_found_before_training(start, folder):
     assert result == (1, "", "Error: Cannot write houses.lw: Permission denied.\n")
 
 
-def test_a_read_only_install_works(start, run, folder):
-    """Prediction also has a read-only home. Training there would compile, as tests/engine does."""
+def test_a_read_only_install_and_home_work(start, run, folder):
     shutil.copytree(Path(lw.__file__).parent, folder / "layerwise")
     folders = [folder, *(path for path in folder.rglob("*") if path.is_dir())]
     for path in folders:
@@ -130,7 +129,7 @@ def test_a_read_only_install_works(start, run, folder):
     here = UNPRIVILEGED + "import layerwise; assert layerwise.__file__.startswith(os.getcwd())"
     command = ("predict", "penguins.lw", "penguins.csv")
     result = finished(start(*command, setup=here, env=home))
-    trained = finished(start(*WRITERS[0][:-1], folder.parent / "model.lw", setup=here))
+    trained = finished(start(*WRITERS[0][:-1], folder.parent / "model.lw", setup=here, env=home))
     for path in folders:
         path.chmod(0o755)
     assert result == run(*command) and trained[0] == 0

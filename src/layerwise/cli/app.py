@@ -16,9 +16,21 @@ from layerwise.cli.predict import predict
 from layerwise.cli.report import report
 from layerwise.cli.trace import trace
 from layerwise.cli.train import train
+from layerwise.cli.tune import tune
 from layerwise.errors import DataWarning, DivergenceError, InputError, MissingExtraError
 
-COMMANDS: tuple[Any, ...] = (train, predict, evaluate, explain, report, info, export, trace, lesson)
+COMMANDS: tuple[Any, ...] = (
+    train,
+    tune,
+    predict,
+    evaluate,
+    explain,
+    report,
+    info,
+    export,
+    trace,
+    lesson,
+)
 
 app = typer.Typer(
     help="Train multilayer perceptrons on tables, predict with them, and see how they work.",

@@ -2,22 +2,27 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from layerwise import settings as rules
+from layerwise.cluster import frames
 from layerwise.errors import InputError
 from layerwise.estimators.front import Front
 from layerwise.estimators.mlp.arrays import as_target
+from layerwise.files import PathLike, check_output
 from layerwise.hardware import Hardware
 from layerwise.model import Classes, Model, Summary
 from layerwise.network.parameters import Array
+from layerwise.streaming.staging import fit_large
 from layerwise.training.ensemble import thresholds
-from layerwise.training.ensemble.fitting import Wishes, fit_table
+from layerwise.training.ensemble.fitting import Method, Wishes, fit_table, fit_task
 from layerwise.training.ensemble.recipes import PRESETS
 from layerwise.training.ensemble.task import Problem
+from layerwise.tuning.method import Tuning
 
 RULES = {
     "preset": rules.one_of(*PRESETS),
@@ -49,16 +54,56 @@ class BaseTabular(Front):
         time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
+        scheduler: Any = None,
     ) -> Self:
-        """Train on a pandas, Polars or Arrow table, or an array.
+        """Train on a pandas, Polars, Arrow or Dask table, or an array.
 
         Rows are held out at random, or by whole `groups`, or the latest by `time`, or as `X_val`
         and `y_val`. `sample_weight`, `groups` and `time` each take an array or a column's name.
+        `scheduler` is a Dask scheduler's address, or a client, whose workers do the training.
         """
-        self._forget()
         problem = self._problem(X, y, sample_weight, groups, time, X_val, y_val)
-        team = Hardware(self.n_jobs, device=self.device).team()
-        self._set_model(fit_table(problem, self._wishes(), team))
+        return self._fit(problem, self._wishes(), scheduler, fit_task)
+
+    def tune(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        seconds: float,
+        study: PathLike | None = None,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        scheduler: Any = None,
+    ) -> Self:
+        """Fit an ensemble of the best recipes that a search of `seconds` finds.
+
+        `study` names a file that keeps the trials, so that a later call goes on from them. The
+        other arguments are those of `fit`.
+        """
+        problem = self._problem(X, y, sample_weight, groups, time, X_val, y_val)
+        if not (rules.POSITIVE.accepts(seconds) and seconds <= (self.max_time or math.inf)):
+            raise InputError(f"seconds must be above 0, and within any max_time, not {seconds!r}.")
+        if study is not None:
+            check_output(study)
+        return self._fit(
+            problem, replace(self._wishes(), seconds=seconds), scheduler, Tuning(study)
+        )
+
+    def _fit(self, problem: Problem, wishes: Wishes, scheduler: Any, method: Method) -> Self:
+        if lazy := frames.is_dask(problem.table):
+            if self.device not in (None, "cpu"):
+                raise InputError("device= needs the whole table in memory, not a Dask DataFrame.")
+            scheduler = frames.current_client() if scheduler is None else scheduler
+        with Hardware(self.n_jobs, self.device, scheduler).open_team() as team:
+            if lazy:
+                model = fit_large(frames.large_problem(problem, wishes.seed), wishes, team, method)
+            else:
+                model = fit_table(problem, wishes, team, method)
+        self._set_model(model)
         return self
 
     @property
@@ -67,6 +112,8 @@ class BaseTabular(Front):
         return self.model_.summary
 
     def predict(self, X: Any) -> Array:
+        if frames.is_dask(X):
+            return frames.by_partition(self.predict, X)
         estimates = self._estimates(X)
         return self._model.target.predictions(estimates)
 
@@ -88,6 +135,7 @@ class BaseTabular(Front):
     def _problem(
         self, X: Any, y: Any, weights: Any, groups: Any, time: Any, X_val: Any, y_val: Any
     ) -> Problem:
+        self._forget()
         rules.check_settings(self, RULES)
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val must be given together.")
@@ -95,8 +143,9 @@ class BaseTabular(Front):
         names = tuple(given) if all(isinstance(name, str) and name for name in given) else None
         validation = None if X_val is None else (X_val, self._target(y_val))
         classify = isinstance(self, ClassifierMixin)
+        answers = y if frames.is_dask(X) else self._target(y)
         return Problem(
-            X, self._target(y), classify, names, weights, groups, time, validation, self.kinds or {}
+            X, answers, classify, names, weights, groups, time, validation, self.kinds or {}
         )
 
     def _target(self, y: Any) -> Array:
@@ -130,6 +179,8 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
 
     def predict_proba(self, X: Any) -> Array:
         """Return each row's calibrated probability for each of `classes_`."""
+        if frames.is_dask(X):
+            return frames.by_partition(self.predict_proba, X)
         return self._estimates(X)
 
     def set_threshold(self, threshold: float | str) -> Self:
@@ -172,6 +223,8 @@ class TabularRegressor(RegressorMixin, BaseTabular):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """Return bounds that hold that share of true values: (rows, 2) or (rows, targets, 2)."""
+        if frames.is_dask(X):
+            return frames.by_partition(partial(self.predict_interval, level=level), X)
         values = self._estimates(X)
         bounds = self._model.target.intervals(values, level)  # type: ignore[union-attr]
         return bounds[:, 0] if bounds.shape[1] == 1 else bounds

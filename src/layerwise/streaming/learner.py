@@ -56,7 +56,7 @@ class Walk:
     def _visits(
         self, shards: Sequence[Stored], start: int, count: int
     ) -> Iterator[tuple[Stored, list[int], tuple[int, int]]]:
-        """Yield the shards that some steps fall in, each with its seed and its own range of them."""
+        """Yield the shards that some steps fall in, each with a seed and its range of them."""
         lengths = [-(-shard.size // self.solver.batch_size) for shard in shards]
         number, start = divmod(start, sum(lengths))
         while count:

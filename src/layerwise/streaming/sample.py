@@ -55,9 +55,6 @@ class Sampler:
                 rows = rows.filter(weights > 0)
             yield Sample(rows, len(rows), len(table) - len(labelled), notes=[(len(table), notes)])
 
-    def of_part(self, part: Part, number: int) -> Sample:
-        return self.merged(self.keyed(part, number))
-
     def merged(self, samples: Iterable[Sample]) -> Sample:
         return reduce(self._add, samples, Sample(pl.DataFrame(), 0, 0))
 
@@ -88,9 +85,7 @@ class Sampler:
             name
             for name, dtype in table.schema.items()
             if name not in sample.crowded
-            and (
-                dtype in (pl.String, pl.Categorical) or name in (*roles.targets, *roles.categories)
-            )
+            and (dtype == pl.String or name in (*roles.targets, *roles.categories))
         ]
         lowest = pl.col(KEY).bottom_k(WITNESSES)
         levels = {name: table.group_by(name).agg(lowest)[KEY] for name in coded}

@@ -31,8 +31,9 @@ def open_problem(
         check_target(excerpt, choices)
         roles = Roles(
             tuple(dict.fromkeys(map(excerpt.find, choices.targets))),
-            *(name and excerpt.find(name) for name in (choices.weights, choices.groups)),
-            tuple(excerpt.find(n) for n, kind in choices.kinds.items() if kind == "category"),  # type: ignore[arg-type]
+            choices.weights and excerpt.find(choices.weights),
+            choices.groups and excerpt.find(choices.groups),
+            tuple(excerpt.find(n) for n, kind in choices.kinds.items() if kind == "category"),
         )
 
         def problem_of(sample: pl.DataFrame) -> Problem:

@@ -128,7 +128,9 @@ class RoundLearner:
 
 
 class Member:
-    def __init__(self, job: Job, learner: RoundLearner, seconds: float = math.inf, spent: float = 0.0) -> None:
+    def __init__(
+        self, job: Job, learner: RoundLearner, seconds: float = math.inf, spent: float = 0.0
+    ) -> None:
         self.job, self.learner, self.state = job, learner, learner.state
         validated = job.fold is not None
         plan = Plan(

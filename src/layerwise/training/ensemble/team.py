@@ -42,12 +42,25 @@ class Watcher:
         """The member has finished a round."""
 
 
+def resumed(job: Job, watchers: tuple[Watcher, ...]) -> MemberState | None:
+    return next(filter(None, (watcher.resume(job) for watcher in watchers)), None)
+
+
+def allowance(job: Job, waiting: dict[Job, int], seconds: float, slots: int) -> float:
+    """Share the time that is left among the waiting jobs, by their work."""
+    return seconds * min(1, slots * waiting[job] / sum(waiting.values()))
+
+
 @dataclass
 class LocalTeam:
     n_jobs: int | None = None
     watchers: tuple[Watcher, ...] = ()
     make_learner: Callable[[Task, Job, MemberState, int], RoundLearner] = RoundLearner
     finished: list[Outcome] = field(default_factory=list)
+
+    @property
+    def slots(self) -> int:
+        return allowed_threads(self.n_jobs)
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
         threads, deadline = allowed_threads(self.n_jobs), time.monotonic() + seconds
@@ -65,17 +78,15 @@ class LocalTeam:
 
         def train_member(job: Job) -> None:
             left = deadline - time.monotonic()
-            allowance = left * min(1, threads * waiting[job] / sum(waiting.copy().values()))
+            share = allowance(job, waiting.copy(), left, threads)
             del waiting[job]
             if stop or (left <= 0 and (done or running or self.finished)):
                 return
-            state = next(
-                filter(None, (w.resume(job) for w in self.watchers)), None
-            ) or starting_state(task, job)
+            state = resumed(job, self.watchers) or starting_state(task, job)
             # Spare cores help within a network only where that cannot change its result.
             inner = max(1, threads // len(jobs)) if job.recipe.learned_inputs else 1
             member, busy = running[job] = (
-                Member(job, self.make_learner(task, job, state, inner), allowance),
+                Member(job, self.make_learner(task, job, state, inner), share),
                 Lock(),
             )
             with busy:

@@ -1,0 +1,94 @@
+"""Training each member on one worker, with the result that it would have had here."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from layerwise.cluster.connection import distributed, explaining_losses, wait, worker_threads
+from layerwise.training.ensemble.member import (
+    Job,
+    Member,
+    MemberState,
+    Outcome,
+    RoundLearner,
+    starting_state,
+)
+from layerwise.training.ensemble.task import Task
+from layerwise.training.ensemble.team import Watcher, allowance, resumed
+
+SPELL_SECONDS = 3.0  # a member reports back this often, which is all that a lost worker costs
+
+
+def train_for_a_spell(
+    task: Task, job: Job, state: MemberState | None, seconds: float, spent: float
+) -> tuple[MemberState, float]:
+    """Return the member's state, and the seconds that it has had so far."""
+    began = time.monotonic()
+    learner = RoundLearner(task, job, state or starting_state(task, job))
+    member = Member(job, learner, seconds, spent)
+    while member.state.ending is None:
+        member.train_round()
+        if time.monotonic() - began > SPELL_SECONDS:
+            break
+    return member.state, spent + time.monotonic() - began
+
+
+@dataclass
+class ClusterTeam:
+    client: Any
+    n_jobs: int | None = None
+    watchers: tuple[Watcher, ...] = ()
+    finished: list[Outcome] = field(default_factory=list)
+    _sent: tuple[Task, Any] | None = None
+
+    @property
+    def slots(self) -> int:
+        return sum(worker_threads(self.client).values())
+
+    def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
+        deadline, slots = time.monotonic() + seconds, self.slots
+        for watcher in self.watchers:
+            watcher.planned(task, jobs)
+        waiting = {job: job.work(task) for job in jobs}
+        running: dict[Any, tuple[Job, MemberState | None, float, float]] = {}
+        latest: dict[Job, Outcome] = {}
+
+        def submit(*spell: Any) -> None:
+            future = self.client.submit(train_for_a_spell, self._shared(task), *spell, pure=False)
+            running[future] = spell
+
+        try:
+            while waiting or running:
+                while waiting and len(running) < slots:
+                    job, left = max(waiting, key=waiting.__getitem__), deadline - time.monotonic()
+                    if left > 0 or not (latest or running or self.finished):
+                        share = allowance(job, waiting, left, slots)
+                        submit(job, resumed(job, self.watchers), share, 0.0)
+                    del waiting[job]
+                wait(self.client, [*running], any if running else all)
+                for future in [future for future in running if future.done()]:
+                    job, state, share, spent = running.pop(future)
+                    with explaining_losses():
+                        try:
+                            state, spent = future.result()
+                        except distributed.CancelledError:  # the table died with its worker
+                            submit(job, state, share, spent)
+                            continue
+                    if state.ending is None:
+                        submit(job, state, share, spent)
+                    member = Member(job, RoundLearner(task, job, state))
+                    latest[job] = member.outcome()
+                    for watcher in self.watchers:
+                        watcher.advanced(member)
+        finally:
+            outcomes = [latest[job] for job in jobs if job in latest]
+            self.finished += outcomes
+        return outcomes
+
+    def _shared(self, task: Task) -> Any:
+        """Send the table once, and again if the workers that had it are gone."""
+        worker_threads(self.client)
+        if not (self._sent and self._sent[0] is task and self._sent[1].status == "finished"):
+            self._sent = task, self.client.scatter([task], hash=False, direct=False)[0]
+        return self._sent[1]

@@ -244,3 +244,13 @@ def test_idx_refusals(tmp_path, content, said):
     (path := tmp_path / "images").write_bytes(content)
     with pytest.raises(InputError, match=said):
         read_idx(path)
+
+
+def test_parquet_dates_beyond_the_calendar_are_missing(read):
+    days, micros = pl.Series([0, 2**31 - 1, None]), pl.Series([0, 2**63 - 1, None])
+    frame = pl.DataFrame(
+        {"n": [1, 2, 3], "day": days.cast(pl.Date), "at": micros.cast(pl.Datetime)}
+    )
+    table = read(parquet(frame))
+    assert table["day"].cast(pl.String).to_list() == ["1970-01-01", None, None]
+    assert table["at"].to_list() == [datetime(1970, 1, 1), None, None]

@@ -12,7 +12,12 @@ from layerwise.network.samples import Scaling
 
 def on_raw_values(model: Model) -> Parameters:
     """Return a float64 network that gives the model's outputs with no scaling around it."""
-    return _folded(model.members[0], model.scaling, _target_scaling(model))
+    target = _target_scaling(model)
+    raw = _folded(model.members[0], model.scaling, target)
+    if target is not None and raw.architecture.loss == "huber":
+        delta = raw.architecture.loss_parameter * float(target.spread.mean())
+        raw.architecture = replace(raw.architecture, loss_parameter=delta)
+    return raw
 
 
 def with_raw_network(model: Model, raw: Parameters) -> Model:

@@ -114,10 +114,23 @@ def _plain(column: pl.Series) -> pl.Series:
         return column.cast(pl.Float64)
     if isinstance(dtype, pl.Datetime):
         # The stored count is from the epoch in UTC, whatever the zone.
-        return column.to_physical().cast(pl.Datetime(dtype.time_unit)).dt.cast_time_unit("us")
+        per_day = 86_400 * {"ms": 10**3, "us": 10**6, "ns": 10**9}[dtype.time_unit]
+        return (
+            _in_calendar(column, per_day).cast(pl.Datetime(dtype.time_unit)).dt.cast_time_unit("us")
+        )
+    if dtype == pl.Date:
+        return _in_calendar(column, 1).cast(pl.Date)
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
-    return column if dtype in (pl.Boolean, pl.Date, pl.Time) else column.cast(pl.String)
+    return column if dtype in (pl.Boolean, pl.Time) else column.cast(pl.String)
+
+
+def _in_calendar(column: pl.Series, per_day: int) -> pl.Series:
+    """Databases store "infinity" as a date far outside the years 1 to 9999. It is missing."""
+    counts = column.to_physical()
+    return counts.set(
+        (counts // per_day).is_between(-719_162, 2_932_896).not_().fill_null(False), None
+    )
 
 
 def _check_size(height: int, width: int, request: Request) -> None:

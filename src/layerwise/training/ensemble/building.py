@@ -98,13 +98,15 @@ def _ties(feature: Feature, recipe: Recipe) -> tuple[float, ...]:
 
 
 def _relevance(architecture: Architecture, samples: Samples, rows: Array) -> Array:
-    """Return each input's strongest correlation with an output."""
-    inputs, targets = samples.inputs[rows], Samples(None, samples.targets[rows])
-    x, y = (
-        (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
-        for values in (inputs, targets.dense_targets(architecture.sizes[-1]))
-    )
+    """Return each input's strongest correlation with an output, as a slope or as a V."""
+    answers = Samples(None, samples.targets[rows]).dense_targets(architecture.sizes[-1])
+    x, y = _standardised(samples.inputs[rows]), _standardised(answers)
     # einsum does not call BLAS, whose threads would compete with ours and change the rounding.
-    strength = np.abs(np.einsum("ri,ro->oi", x, y)).max(axis=0) / len(rows) + 0.02
+    sums = [np.einsum("ri,ro->oi", view, y) for view in (x, _standardised(np.abs(x)))]
+    strength = np.abs(sums).max(axis=(0, 1)) / len(rows) + 0.02
     plain = architecture.n_plain
     return np.concatenate([strength[:plain], strength[plain:].repeat(EMBEDDING_WIDTH)])
+
+
+def _standardised(values: Array) -> Array:
+    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-4)

@@ -16,8 +16,9 @@ from layerwise.training.ensemble.task import Task
 from layerwise.training.ensemble.thresholds import with_threshold
 
 MOST_VALUES = 100_000  # that a search looks at
-SHARPNESSES = np.exp(np.linspace(-1, 0.7, 35))
-DOUBT = 10  # the loss of this many rows is charged per squared log of the sharpness
+SHARPNESSES = np.exp(np.linspace(-2, 0.7, 55))
+# Added to the rows' summed loss, so that a few rows can soften a model but hardly sharpen it.
+DOUBTS = np.where(SHARPNESSES > 1, 10, 1) * np.log(SHARPNESSES) ** 2
 
 
 def combine(task: Task, outcomes: list[Outcome], threshold: float | str | None = None) -> Model:
@@ -73,4 +74,4 @@ def _sharpness(held: HeldOut, weights: dict[str, float]) -> float:
     rows = _sample(held)
     scores = held.mixture(weights)[rows]
     losses = [held.row_losses(sharpness * scores, rows).sum() for sharpness in SHARPNESSES]
-    return float(SHARPNESSES[np.argmin(losses + DOUBT * np.log(SHARPNESSES) ** 2)])
+    return float(SHARPNESSES[np.argmin(losses + DOUBTS)])

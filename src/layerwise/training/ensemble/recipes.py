@@ -1,6 +1,7 @@
 """The kinds of network that are tried on a table, sized to it. docs/tables.md gives the reasons."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from layerwise.tables.encoding import Encoding
 
 LINEAR = "linear"
-WIDE_TABLE = 200  # columns, most of which are likely to be noise
+WIDE_TABLE = 200  # columns
 
 
 class Recipe(Struct, frozen=True):
@@ -24,11 +25,11 @@ class Recipe(Struct, frozen=True):
     input_dropout: float = 0.05
     fades: bool = True  # decay and dropout, in the second half
     learned_inputs: bool = True  # scales, curves and embeddings
-    scale_rate: float = 12.0
+    scale_rate: float = 6.0
     table_rate: float = 0.6
     curve_size: float = 0.5  # of the curves at the start
     smoothness: float = 0.15  # the part of a curve that learns together
-    relevance: float = 0.5  # each scale starts at this power of its correlation with the target
+    relevance: float = 0.0  # each scale starts at this power of its correlation with the target
     costly: bool = False  # kept only if clearly the best
 
 
@@ -60,24 +61,38 @@ def recipes_for(encoding: Encoding, n_rows: int, classify: bool, preset: Preset)
     batch_size = min(max(2 ** round(math.log2(n_rows / 60)), 32), 256)
     passes = max(3, 26 * min(1, math.sqrt(100_000 / n_rows)))
     steps = round(preset.length * max(min(1200, 200 + 4 * n_rows), passes * n_rows / batch_size))
-    deep = Recipe("deep", (64, 64, 64), steps, batch_size, rate=0.04 if classify else 0.05)
-    if len(encoding.used) > WIDE_TABLE:
-        deep = replace(deep, relevance=2.0)
-    linear = replace(deep, name=LINEAR, widths=(), steps=steps // 3, rate=0.1)
-    linear = replace(linear, curve_size=0, input_dropout=0, scale_rate=6)
+    sized = partial(Recipe, steps=steps, batch_size=batch_size)
+    rates = (0.04, 0.04, 0.04, 0.08) if classify else (0.05, 0.08, 0.1, 0.05)
+    linear = sized(
+        LINEAR, (), steps=steps // 3, rate=0.1, curve_size=0, input_dropout=0, relevance=0.5
+    )
+    # Each differs from the others in several ways, because unlike networks average best.
+    deep = sized("deep", (64, 64, 64), rate=rates[0], scale_rate=12, relevance=0.5)
+    sharp = sized(
+        "sharp", (128, 64), rate=rates[1], activation="gelu", smoothness=0.1, input_dropout=0.02
+    )
+    smooth = sized(
+        "smooth", (64, 64, 64), rate=rates[2], activation="tanh", smoothness=0.25, input_dropout=0.1
+    )
+    large = sized(
+        "large",
+        (128, 128, 128),
+        steps=2 * steps,
+        rate=rates[3],
+        decay=0.015,
+        table_rate=0.3,
+        input_dropout=0.1 if classify else 0,
+        costly=True,
+    )
     if encoding.is_pixels:
         return [_for_pixels(recipe, encoding) for recipe in (linear, deep)]
-
-    # Each differs from the others in several ways, because unlike networks average best.
-    sharp = replace(deep, name="sharp", widths=(128, 64), activation="gelu", smoothness=0.1)
-    sharp = replace(sharp, rate=0.04 if classify else 0.08, input_dropout=0.02, scale_rate=6)
-    smooth = replace(deep, name="smooth", activation="tanh", smoothness=0.25, input_dropout=0.1)
-    smooth = replace(smooth, rate=0.04 if classify else 0.1, scale_rate=6)
-    large = replace(deep, name="large", widths=(128, 128, 128), steps=2 * steps, costly=True)
-    large = replace(large, rate=2 * deep.rate if classify else deep.rate, decay=0.015, scale_rate=6)
-    large = replace(large, input_dropout=0.1 if classify else 0, table_rate=0.3)
-    if len(encoding.used) <= WIDE_TABLE:
-        sharp, smooth, large = (replace(each, relevance=0) for each in (sharp, smooth, large))
+    if len(encoding.used) > WIDE_TABLE:
+        # From trusting only a few columns to trusting them all. Quick scales would fit the noise.
+        linear, deep = (
+            replace(r, relevance=3, scale_rate=0.2, input_dropout=0) for r in (linear, deep)
+        )
+        sharp, large = (replace(r, relevance=1.5, scale_rate=1) for r in (sharp, large))
+        smooth = replace(smooth, scale_rate=1)
     return [linear, *[deep, sharp, smooth, large][: preset.recipes]]
 
 

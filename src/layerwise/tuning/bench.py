@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from statistics import median_high
 
 from layerwise.training.ensemble.member import ROUNDS, Job, Outcome
 from layerwise.training.ensemble.race import seeds_from
@@ -15,7 +16,7 @@ MEMORY = 0.7  # the weight of earlier timings, so that a slow start is forgotten
 
 class Bench:
     def __init__(self, task: Task, team: Team, seed: int, seconds: float) -> None:
-        self.task, self.team, self.seconds = task, team, seconds
+        self.task, self.team, self.seed, self.seconds = task, team, seed, seconds
         self.outcomes: dict[Recipe, list[Outcome]] = defaultdict(list)
         self.slots: int = getattr(team, "slots", 4)  # networks that train at once
         self._seeds, self._deadline = seeds_from(seed), time.monotonic() + seconds
@@ -28,16 +29,20 @@ class Bench:
     def job(self, recipe: Recipe, fold: int | None) -> Job:
         if fold is not None:
             return Job(recipe, fold, next(self._seeds))
-        rounds = max(outcome.history.best_round for outcome in self.outcomes[recipe])
-        return Job(recipe, None, next(self._seeds), rounds)
+        bests = [o.history.best_round for o in self.outcomes[recipe] if o.job.fold is not None]
+        return Job(recipe, None, next(self._seeds), min(ROUNDS, median_high(bests) + 1))
 
     def folds(self) -> list[int | None]:
         """Return what a finished recipe is trained on. None is every row."""
-        return [*range(len(self.task.split.folds)), *[None] * self.task.split.refit]
+        return [*range(len(self.task.split.folds)), None]
 
     def missing(self, recipe: Recipe) -> list[int | None]:
         done = {outcome.job.fold for outcome in self.outcomes.get(recipe, ())}
         return [fold for fold in self.folds() if fold not in done]
+
+    def is_usable(self, recipe: Recipe) -> bool:
+        """Only in time order is the network that trains on every row a must."""
+        return all(fold is None and not self.task.split.refit for fold in self.missing(recipe))
 
     def cost(self, recipe: Recipe, networks: int = 1) -> float:
         """Estimate the seconds of the whole team's time. Before any training, it is nothing."""

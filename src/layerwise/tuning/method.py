@@ -38,9 +38,9 @@ class Tuning:
 
         def best_model() -> Model:
             finalists = search.finalists()
-            finished = [recipe for recipe in finalists if not bench.missing(recipe)]
+            finished = [recipe for recipe in finalists if bench.is_usable(recipe)]
             if not any(recipe.name != LINEAR for recipe in finished):
-                finished = [recipe for recipe in bench.outcomes if not bench.missing(recipe)]
+                finished = [recipe for recipe in bench.outcomes if bench.is_usable(recipe)]
             if any(recipe.name != LINEAR for recipe in finished):
                 outcomes = [outcome for recipe in finished for outcome in bench.outcomes[recipe]]
                 return verdict(cut, outcomes, n_searched, wishes.threshold)

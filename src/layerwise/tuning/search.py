@@ -4,6 +4,7 @@ import itertools
 import math
 
 import msgspec
+import numpy as np
 import optuna
 from msgspec.structs import replace
 from optuna.trial import TrialState
@@ -12,8 +13,8 @@ from layerwise.training.ensemble.held_out import HeldOut
 from layerwise.training.ensemble.member import ROUNDS, Job
 from layerwise.training.ensemble.recipes import LINEAR, Recipe
 from layerwise.tuning.bench import Bench
-from layerwise.tuning.space import SPACE, point_near, recipe_at
-from layerwise.tuning.study import finished_trials
+from layerwise.tuning.space import SPACE, neighbour, point_near, recipe_at
+from layerwise.tuning.study import EARLY_TRIALS, finished_trials
 
 FINALISTS = 14
 FINAL_SHARE = 0.65  # of the time, at most, for all the finalists' networks,
@@ -21,6 +22,7 @@ TRIAL_SHARE = 0.2  # for one trial's,
 WAVE_SHARE = 0.3  # and for the networks that are trained between two decisions
 SPARE_SHARE = 0.02  # for combining and saving
 JOBS_PER_SLOT = 3
+PARENTS = 4  # the best trials, whose neighbours are tried
 
 
 class Search:
@@ -93,6 +95,13 @@ class Search:
             self.study.enqueue_trial(point_near(recipe, base))
             trial = self.study.ask(SPACE)
         else:
+            # A large table affords few trials, which should not be scattered over the whole space.
+            number = len(self.study.get_trials(deepcopy=False))
+            if number < EARLY_TRIALS or number % 2:
+                random = np.random.default_rng([bench.seed, number])
+                parents = self._ranked()[:PARENTS] or self.defaults
+                parent = parents[random.integers(len(parents))]
+                self.study.enqueue_trial(neighbour(point_near(parent, base), random))
             trial = self.study.ask(SPACE)
             recipe = replace(recipe_at(trial.params, base), name=f"trial {trial.number}")
             excess = bench.cost(recipe, len(bench.folds())) / (TRIAL_SHARE * bench.seconds)
@@ -132,12 +141,10 @@ class Search:
                     break
         if not jobs:
             for recipe in (r for r in finalists if r.name != LINEAR and not bench.missing(r)):
-                folds = [None] if bench.task.split.refit else bench.folds()
-                fold = folds[len(bench.outcomes[recipe]) % len(folds)]
                 if (
                     max(bench.cost(recipe) + seconds - room, bench.cost(recipe, bench.slots))
                     <= seconds
                 ):
-                    jobs.append(bench.job(recipe, fold))
+                    jobs.append(bench.job(recipe, None))
                     room -= bench.cost(recipe)
         return bool(jobs and bench.train(jobs, seconds))

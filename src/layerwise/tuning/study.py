@@ -19,7 +19,7 @@ from layerwise.training.ensemble.recipes import Recipe
 from layerwise.training.ensemble.task import Task
 
 NAME = "layerwise"
-RANDOM_TRIALS = 8  # with the default recipes, before the sampler follows the results
+EARLY_TRIALS = 16  # too few for the sampler to go by
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def _study(path: PathLike | None, task: Task, seed: int) -> optuna.Study:
         study.tell(trial.number, state=TrialState.FAIL)  # an earlier run ended before it did
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         study.sampler = optuna.samplers.TPESampler(
-            n_startup_trials=RANDOM_TRIALS,
+            n_startup_trials=EARLY_TRIALS,
             multivariate=True,
             constant_liar=True,
             seed=(seed + len(study.get_trials(deepcopy=False))) % 2**32,

@@ -11,11 +11,13 @@ from layerwise.training.ensemble.combine import combine
 from layerwise.training.ensemble.folds import Fold
 from layerwise.training.ensemble.held_out import HeldOut
 from layerwise.training.ensemble.member import Outcome
+from layerwise.training.ensemble.recipes import LINEAR
 from layerwise.training.ensemble.summarise import summarise
 from layerwise.training.ensemble.task import Task
 from layerwise.training.ensemble.thresholds import with_threshold
 
 PIECES = 3
+WHOLE_WEIGHT = 4  # of a network that trained on every row, beside one that held some out
 PLENTY = 2000  # held-out rows in a fold
 
 
@@ -42,8 +44,12 @@ def verdict(
     validated = [outcome for outcome in outcomes if outcome.job.fold is not None]
     searched = [outcome for outcome in validated if outcome.job.fold in range(n_searched)]
     unseen = [outcome for outcome in validated if outcome.job.fold not in range(n_searched)]
+    if all(o.job.recipe.name == LINEAR for o in outcomes if o.job.fold is None):
+        outcomes = validated
     with collecting_notes():  # they would speak of scores that are replaced
         model, rehearsal = combine(task, outcomes), combine(task, searched)
+        if len(validated) < len(outcomes) and not task.split.refit:
+            model = _blend(model, combine(task, validated))
     names = {id(outcome.network): outcome.job.recipe.name for outcome in searched}
     weights: dict[str, float] = defaultdict(float)
     for network, weight in zip(rehearsal.members, rehearsal.weights, strict=True):
@@ -56,3 +62,11 @@ def verdict(
     return dataclasses.replace(
         model, target=target, summary=summarise(held, target, scores, histories)
     )
+
+
+def _blend(whole: Model, folded: Model) -> Model:
+    """Networks that saw every row know more. Those that held some out knew when to stop."""
+    votes = WHOLE_WEIGHT * len(whole.members)
+    share = votes / (votes + len(folded.members))
+    weights = *(share * w for w in whole.weights), *((1 - share) * w for w in folded.weights)
+    return dataclasses.replace(whole, members=whole.members + folded.members, weights=weights)

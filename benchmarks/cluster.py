@@ -36,7 +36,7 @@ def measure(folder: Path, n_workers: int, preset: str, n_jobs: int | None) -> tu
     with LocalCluster(n_workers=n_workers, threads_per_worker=1, **private) as c, Client(c):
         model = lw.TabularClassifier(preset, random_state=0, n_jobs=n_jobs)
         frame = dd.read_parquet(folder, blocksize=None)
-        lw.TabularClassifier("fast").fit(frame.sample(frac=1e-3), "label")  # loads the engine
+        lw.TabularClassifier("fast").fit(frame.sample(frac=1e-2), "label")  # loads the engine
         log.setLevel(logging.DEBUG)
         log.addHandler(rounds := Rounds())
         began = time.perf_counter()

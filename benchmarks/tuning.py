@@ -1,6 +1,6 @@
 """Test loss after tuning, against the default's, on the splits of tables.py.
 
-python tuning.py ../shared/data/tables --seconds 60
+python benchmarks/tuning.py FOLDER --seconds 60
 """
 
 import argparse

@@ -93,7 +93,7 @@ def test_row_and_class_weights_reach_every_row(run, tmp_path):
         assert chances.mean() == pytest.approx(share, abs=0.04)
 
 
-@pytest.mark.parametrize("option", [("--order-by", "x0"), ("--report", "page.html")])
+@pytest.mark.parametrize("option", [("--order-by", "x0"), ("--device", "torch:cpu")])
 def test_what_needs_the_whole_table_is_refused(option, folder, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(staging, "_staged", None)

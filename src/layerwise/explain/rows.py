@@ -8,7 +8,7 @@ import numpy as np
 from layerwise import limits
 from layerwise.errors import InputError, suggestion
 from layerwise.model import Model
-from layerwise.model.description import _spelled
+from layerwise.model.description import spelled
 from layerwise.network.parameters import Array
 from layerwise.tables.columns import UNKNOWN, Column
 from layerwise.tables.encoding import Encoding
@@ -116,4 +116,4 @@ def spell(column: Column, value: float) -> str:
         return "(missing)"
     if column.kind == "boolean":
         return "true" if value else "false"
-    return _spelled(value, column.kind)
+    return spelled(value, column.kind)

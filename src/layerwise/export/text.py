@@ -15,7 +15,7 @@ from layerwise.export.graph import Graph
 from layerwise.export.symbols import Symbol
 from layerwise.tables.columns import UNKNOWN, Column, level_key
 from layerwise.tables.encoding import Encoding
-from layerwise.tables.reading.marks import _IN_TEXT
+from layerwise.tables.reading.marks import IN_TEXT
 
 FILLER = "\x1f"  # stands for the words that a short cell lacks
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -23,7 +23,7 @@ _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 def marks_of(encoding: Encoding) -> list[str]:
     """Return the cells that `predict` may read as missing. Their letter case matters."""
-    return list(dict.fromkeys([*_IN_TEXT, *encoding.conventions.get("missing", ())]))
+    return list(dict.fromkeys([*IN_TEXT, *encoding.conventions.get("missing", ())]))
 
 
 def spellings_of(column: Column) -> list[str]:

@@ -57,11 +57,11 @@ def _details(column: Column) -> str:
     elif column.kind == "boolean":
         details = "true or false"
     else:
-        details = " to ".join(_spelled(column.quantiles[end], column.kind) for end in (0, -1))
+        details = " to ".join(spelled(column.quantiles[end], column.kind) for end in (0, -1))
     return details + (f"; {column.missing_share:.1%} missing" if column.missing_share else "")
 
 
-def _spelled(value: float, kind: str) -> str:
+def spelled(value: float, kind: str) -> str:
     if kind == "number" or not -6e10 < value < 2.5e11:
         return f"{value:.6g}"
     moment = datetime(1970, 1, 1) + timedelta(seconds=value)

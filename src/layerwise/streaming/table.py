@@ -45,8 +45,10 @@ class FilePart:
             raise self.request.refusal(f"it {has} the column {quote(odd[0])}, unlike other files.")
         empty = pl.repeat(None, len(table), eager=True)
         return pl.DataFrame(
-            _in_type(table.get_column(name, default=empty), dtype).alias(name)
-            for name, dtype in self.schema.items()
+            [
+                _in_type(table.get_column(name, default=empty), dtype).alias(name)
+                for name, dtype in self.schema.items()
+            ]
         )
 
 

@@ -94,14 +94,14 @@ def _without_controls(text: pl.Series) -> pl.Series:
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """Spell out, as text, the columns whose values do not fit in a cell."""
     return frame.with_columns(
-        _spelled(column)
+        spelled(column)
         for column in frame
         if column.dtype.is_nested()
         or column.dtype in (pl.Categorical, pl.Enum, pl.Duration, pl.Binary)
     )
 
 
-def _spelled(column: pl.Series) -> pl.Series:
+def spelled(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         return column.dt.to_string()
     if column.dtype == pl.Binary:

@@ -51,8 +51,6 @@ class Files:
             raise InputError("IDX test images, and only those, need --test-labels.")
         if self.report and str(self.test or self.data) == "-":
             raise InputError("--report reads its rows again, so they cannot be standard input.")
-        if self.report and is_large(self.test or self.data):
-            raise sizing.refusal("--report", self.test or self.data, "Give a smaller --test file")
 
 
 def train(
@@ -108,4 +106,5 @@ def write_report(model: Model, files: Files, choices: Choices, options: ReadOpti
         from layerwise.workflow.explaining import report_on_file
 
         labels = files.test_labels if files.test else choices.labels
-        report_on_file(model, files.test or files.data, labels, options, files.report)
+        data, trained_on = (files.test, None) if files.test else (files.data, True)
+        report_on_file(model, data, labels, options, files.report, trained_on=trained_on)

@@ -14,11 +14,11 @@ PADDING = (
 )
 
 # In a column of text the case matters: Na is sodium, and Nan is a name.
-_IN_TEXT = (
+IN_TEXT = (
     *("", "?", "-", "--", "–", "—", "NA", "N/A", "n/a", "N/a", "<NA>", "NaN", "nan", "NaT"),
     *("NULL", "null", "\\N", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"),
 )
-_AMONG_VALUES = frozenset(map(fold, _IN_TEXT)) | {
+_AMONG_VALUES = frozenset(map(fold, IN_TEXT)) | {
     *("none", "nil", "missing", "unknown", "n.a.", "n.a", "n.d.", "k.a.", "#nv", "(null)"),
     *(".", "..", "...", "---", "??", "*", "_", "(blank)"),
 }
@@ -32,7 +32,7 @@ def is_mark(cell: str) -> bool:
 def real_categories(column: pl.Series) -> tuple[str, ...]:
     """Return the marks that are categories here: - beside +, and NA among codes like EU."""
     levels = set(column.str.strip_chars(PADDING).drop_nulls().unique().head(1000))
-    others = levels.difference(_IN_TEXT)
+    others = levels.difference(IN_TEXT)
     signs = any(not level.strip("+") for level in others)
     codes = any(len(level) == 2 or level in ("EMEA", "APAC") for level in others) and all(
         re.fullmatch("[A-Z]{2,5}", level) for level in others
@@ -49,7 +49,7 @@ class Text:
 
     def apply(self, column: pl.Series) -> pl.Series:
         cells = column.str.strip_chars(PADDING)
-        return without(cells, cells.is_in([mark for mark in _IN_TEXT if mark not in self.kept]))
+        return without(cells, cells.is_in([mark for mark in IN_TEXT if mark not in self.kept]))
 
 
 def without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
@@ -68,5 +68,5 @@ def already_tidy(columns: list[pl.Series]) -> set[str]:
         column.name
         for column, (levels,) in zip(few, found, strict=True)
         if len(levels) <= 1000
-        and not any(level in _IN_TEXT or level != level.strip(PADDING) for level in levels)
+        and not any(level in IN_TEXT or level != level.strip(PADDING) for level in levels)
     }

@@ -37,7 +37,7 @@ def as_kind(column: pl.Series, kind: str) -> pl.Series:
     """Spell out what must be read as text to become this kind, such as the date 20240304."""
     counted = kind == "date" and column.dtype.is_numeric()
     if counted or column.dtype in (pl.Categorical, pl.Enum):
-        return _spelled(column.fill_nan(None) if column.dtype.is_float() else column)
+        return spelled(column.fill_nan(None) if column.dtype.is_float() else column)
     return column
 
 
@@ -136,10 +136,10 @@ def _as_expected(column: pl.Series, request: Request) -> pl.Series:
         "date": dtype in (pl.Date, pl.Datetime),
         "time": dtype == pl.Time,
     }
-    return column if fits.get(_kind(column.name, request) or "", True) else _spelled(column)
+    return column if fits.get(_kind(column.name, request) or "", True) else spelled(column)
 
 
-def _spelled(column: pl.Series) -> pl.Series:
+def spelled(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     # A spreadsheet holds the category 1 as the number 1.0.
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text

@@ -69,16 +69,16 @@ class Model:
         """Take a block through every member while it is in the cache."""
         # The sum, and the copies that turn it into probabilities.
         limits.check_memory(
-            24 * len(rows) * self.target.n_outputs, f"Predicting {len(rows):,} rows"
+            24 * rows.shape[0] * self.target.n_outputs, f"Predicting {len(rows):,} rows"
         )
-        total = np.zeros((len(rows), self.target.n_outputs))
+        total = np.zeros((rows.shape[0], self.target.n_outputs))
 
         def add_block(start: int) -> None:
             block = slice(start, start + BLOCK_ROWS)
             for predictor, weight in zip(self._predictors, self.weights, strict=True):
                 total[block] += weight * predictor.outputs(rows[block], 1)[0]
 
-        starts = range(0, len(rows), BLOCK_ROWS)
+        starts = range(0, rows.shape[0], BLOCK_ROWS)
         run_all(add_block, starts, allowed_threads(n_jobs) if len(starts) > 1 else 1)
         return total
 

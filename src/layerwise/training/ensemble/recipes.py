@@ -11,6 +11,7 @@ from layerwise.tables.encoding import Encoding
 
 LINEAR = "linear"
 WIDE_TABLE = 200  # columns
+ROWS_FOR_LARGE = 5000  # fewer can rarely show that a costly recipe is the best
 
 
 class Recipe(Struct, frozen=True):
@@ -93,7 +94,8 @@ def recipes_for(encoding: Encoding, n_rows: int, classify: bool, preset: Preset)
         )
         sharp, large = (replace(r, relevance=1.5, scale_rate=1) for r in (sharp, large))
         smooth = replace(smooth, scale_rate=1)
-    return [linear, *[deep, sharp, smooth, large][: preset.recipes]]
+    worth_trying = [large] if n_rows * preset.length >= ROWS_FOR_LARGE else []
+    return [linear, *[deep, sharp, smooth, *worth_trying][: preset.recipes]]
 
 
 def _for_pixels(recipe: Recipe, encoding: Encoding) -> Recipe:

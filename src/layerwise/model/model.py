@@ -69,7 +69,7 @@ class Model:
         """Take a block through every member while it is in the cache."""
         # The sum, and the copies that turn it into probabilities.
         limits.check_memory(
-            24 * rows.shape[0] * self.target.n_outputs, f"Predicting {len(rows):,} rows"
+            24 * rows.shape[0] * self.target.n_outputs, f"Predicting {rows.shape[0]:,} rows"
         )
         total = np.zeros((rows.shape[0], self.target.n_outputs))
 

@@ -103,5 +103,13 @@ def _for_pixels(recipe: Recipe, encoding: Encoding) -> Recipe:
     recipe = replace(recipe, learned_inputs=bool(encoding.knots), relevance=0)
     if recipe.name == LINEAR:
         return replace(recipe, steps=recipe.steps // 2)
-    recipe = replace(recipe, name="pixels", widths=(512, 256), activation="relu")
-    return replace(recipe, rate=0.05, decay=0.002, dropout=0.1, input_dropout=0.3, fades=False)
+    recipe = replace(recipe, name="pixels", widths=(512, 256), steps=recipe.steps * 4 // 3)
+    return replace(
+        recipe,
+        activation="relu",
+        rate=0.06,
+        decay=0.002,
+        dropout=0.1,
+        input_dropout=0.36,
+        fades=False,
+    )

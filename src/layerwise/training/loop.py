@@ -42,6 +42,7 @@ class Plan:
     patience: float = math.inf  # stalled epochs in a row that are put up with
     target_loss: float = -math.inf
     seconds: float = math.inf
+    slack: float = 0.0  # early stopping prefers later weights whose loss is within this part
     averaging: float = 0.0  # validate and keep a moving average of the weights over so many epochs
 
 
@@ -129,8 +130,8 @@ class Run:
 
         best_loss = math.inf if progress.best_loss is None else progress.best_loss
         progress.stalled = 0 if watched <= best_loss - plan.tolerance else progress.stalled + 1
-        if watched < best_loss:
-            progress.best_loss = watched
+        if watched < best_loss * (1 + plan.slack):
+            progress.best_loss = min(watched, best_loss)
             if plan.early_stopping:
                 progress.best = progress.best or parameters.copy()
                 progress.best.flat[:] = parameters.flat

@@ -112,8 +112,11 @@ class RoundLearner:
         ]
         for (loss, _), half, (_, outputs) in zip(found, (0, 1), found[::-1], strict=True):
             best = state.half_losses[half]
-            if best is None or loss < best or not halves[half].size:
-                state.half_losses[half], state.half_outputs[1 - half] = loss, outputs
+            if best is None or loss < best * (1 + self.job.recipe.slack) or not halves[half].size:
+                state.half_losses[half], state.half_outputs[1 - half] = (
+                    min(loss, best or loss),
+                    outputs,
+                )
         return float(
             np.average([loss for loss, _ in found], weights=[half.size for half in halves])
         )
@@ -137,6 +140,7 @@ class Member:
             ROUNDS,
             job.recipe.rate,
             "cosine",
+            slack=job.recipe.slack,
             fades=job.recipe.fades,
             early_stopping=validated,
             seconds=seconds,
@@ -156,9 +160,9 @@ class Member:
             if progress.average is None:
                 raise
             run.ending = Ending.STALLED  # its best round so far still counts
-        curve = progress.validation_losses
+        curve, rise = progress.validation_losses, HOPELESS_RISE + self.job.recipe.slack
         # A high rate can raise the validation loss for a while, but then also the training loss.
-        rising = curve and min(curve[-HOPELESS_ROUNDS:]) > HOPELESS_RISE * min(curve)
+        rising = curve and min(curve[-HOPELESS_ROUNDS:]) > rise * min(curve)
         overfitting = rising and loss < OVERFIT_GAP * min(curve)
         stopped = overfitting or run.epochs >= self.job.rounds
         self.state.fraction, self.state.ending = (

@@ -25,6 +25,7 @@ class Recipe(Struct, frozen=True):
     dropout: float = 0.0
     input_dropout: float = 0.05
     fades: bool = True  # decay and dropout, in the second half
+    slack: float = 0.0  # see `Plan`
     learned_inputs: bool = True  # scales, curves and embeddings
     scale_rate: float = 6.0
     table_rate: float = 0.6
@@ -103,13 +104,15 @@ def _for_pixels(recipe: Recipe, encoding: Encoding) -> Recipe:
     recipe = replace(recipe, learned_inputs=bool(encoding.knots), relevance=0)
     if recipe.name == LINEAR:
         return replace(recipe, steps=recipe.steps // 2)
-    recipe = replace(recipe, name="pixels", widths=(512, 256), steps=recipe.steps * 4 // 3)
+    # Late rounds are more often right, and their overconfidence is calibrated away.
+    recipe = replace(recipe, name="pixels", widths=(512, 256), steps=recipe.steps * 7 // 6)
     return replace(
         recipe,
         activation="relu",
-        rate=0.06,
+        rate=0.05,
         decay=0.002,
         dropout=0.1,
-        input_dropout=0.36,
+        input_dropout=0.33,
+        slack=0.15,
         fades=False,
     )

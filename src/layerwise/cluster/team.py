@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,11 +53,17 @@ class ClusterTeam:
             watcher.planned(task, jobs)
         waiting = {job: job.work(task) for job in jobs}
         running: dict[Any, tuple[Job, MemberState | None, float, float]] = {}
+        places: dict[Any, str] = {}
         latest: dict[Job, Outcome] = {}
 
         def submit(*spell: Any) -> None:
-            future = self.client.submit(train_for_a_spell, self._shared(task), *spell, pure=False)
-            running[future] = spell
+            # Left to itself, Dask queues the members on the one worker that holds the table.
+            shared, threads = self._shared(task), worker_threads(self.client)
+            busy = Counter(places[future.key] for future in running)
+            worker = max(threads, key=lambda name: threads[name] - busy[name])
+            placing = {"workers": [worker], "allow_other_workers": True}
+            future = self.client.submit(train_for_a_spell, shared, *spell, pure=False, **placing)
+            running[future], places[future.key] = spell, worker
 
         try:
             while waiting or running:

@@ -36,6 +36,9 @@ CASES = {
     "sparse": {"sizes": (41, 19, 3), "sparse": True, "scaled": True, "penalty": 0.1},
     "sparse relu": {"hidden": "relu", "sparse": True, "rows": 1100},
     "sparse, no hidden layer": {"sizes": (41, 3), "sparse": True, **SOFTMAX},
+    "zeros": {"sizes": (131, 67, 3), "rows": 803, "zeros": 0.95, "hidden": "relu"},
+    "zeros, pooled": {"sizes": (131, 67, 3), "rows": 803, "zeros": 0.95, "threads": 3},
+    "zeros, shared": {"sizes": (3001, 67, 3), "rows": 35, "zeros": 0.95, "threads": 2},
     "one row": {"rows": 1, "penalty": 0.1},
     "one sparse row": {"rows": 1, "sparse": True},
     "several chunks": {"rows": 1100, "weighted": True, "penalty": 0.1},
@@ -63,6 +66,7 @@ class Problem:
     penalty: float = 0.0
     scaled: bool = False
     sparse: bool = False
+    zeros: float = 0.0  # the share of the inputs
     one_hot: bool = False
     threads: int = 1
 
@@ -90,6 +94,8 @@ class Problem:
         inputs = random.normal(size=(self.rows, self.architecture.n_columns))
         for slot, count in enumerate(self.knots or (), self.architecture.n_plain):
             inputs[:, slot] = random.uniform(-0.5, count, self.rows)  # past both ends too
+        if self.zeros:
+            inputs[random.random(inputs.shape) < self.zeros] = 0
         inputs = inputs.astype(self.dtype)
         return scipy.sparse.csr_array(inputs * (inputs > 0.3)) if self.sparse else inputs
 

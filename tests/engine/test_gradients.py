@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from layerwise.errors import InputError
-from layerwise.kernels import compilation, stepper, workload
+from layerwise.kernels import binding, compilation, stepper, workload
 from layerwise.kernels.binding import bind_rows
 from layerwise.kernels.extents import extents_of
 from layerwise.kernels.predictor import Predictor
@@ -55,6 +55,31 @@ def test_gradient_matches_the_readable_pass(problem):
         loss, gradient = objective()
         assert loss == pytest.approx(expected_loss, problem.tolerance)
         problem.assert_close(gradient, expected.arrays())
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(803, 1), (803, 3), (1100, 2)])
+def test_skipping_zeros_changes_no_bit(make_problem, monkeypatch, dtype, rows, threads):
+    problem = make_problem(dtype, (131, 67, 3), "relu", rows=rows, zeros=0.95, threads=threads)
+    inputs, parameters = problem.samples.inputs, problem.parameters
+    net = binding.bind_net(parameters, None, False, 48)
+    assert binding.skipping_zeros(net, bind_rows(inputs, parameters), 48).skips_zeros
+    assert not binding.skipping_zeros(net, bind_rows(inputs + 1, parameters), 48).skips_zeros
+
+    def results():
+        loss, gradient = problem.objective()()
+        return loss, gradient.flat.tobytes(), Predictor(parameters).outputs(inputs)[0].tobytes()
+
+    skipping = results()
+    monkeypatch.setattr(binding, "FEWEST_TO_SKIP", np.inf)
+    assert results() == skipping
+
+
+def test_a_nan_among_zeros_is_not_skipped(make_problem, dtype):
+    problem = make_problem(dtype, (131, 67, 3), "relu", rows=803, zeros=0.99)
+    compilation.entries(np.dtype(dtype))
+    problem.samples.inputs[500, 100] = np.nan
+    outputs, spoilt = Predictor(problem.parameters).outputs(problem.samples.inputs)
+    assert spoilt and np.isnan(outputs).any(axis=1).nonzero()[0].tolist() == [500]
 
 
 def test_gradient_matches_finite_differences(make_problem, case):

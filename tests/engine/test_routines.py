@@ -7,9 +7,10 @@ import pytest
 from numba import njit
 
 from layerwise.kernels.compilation import OPTIONS
+from layerwise.kernels.records import TALLEST
 from layerwise.kernels.routines import product as routines
 from layerwise.kernels.routines.product import ADD, FUSE, FUSE_WITH_SLOPES, REPLACE, SCALE
-from layerwise.kernels.simd.cpu import REGISTERS, TILE_HEIGHTS, registers_for
+from layerwise.kernels.simd.cpu import REGISTERS, registers_for
 from layerwise.kernels.simd.machine import matrix_in
 from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.routine import routine
@@ -28,13 +29,16 @@ compiled = njit(**OPTIONS)
 
 
 @compiled
-def multiply_panel(target, left, right, rows, depth, columns, merge, to_slopes):
+def multiply_panel(target, left, right, rows, depth, columns, merge, to_slopes, lists):
+    terms = matrix_in(lists, 0, rows // TALLEST * (lists.size > 0), depth + 1, depth + 1)
+    routines.list_terms(terms, matrix_in(left, SIDE + 1, rows, depth, SIDE))
     routines.multiply_panel(
         matrix_in(target, SIDE + 1, rows, columns, SIDE),
         matrix_in(left, SIDE + 1, rows, depth, SIDE),
         matrix_in(right, SIDE + 1, depth, columns, SIDE),
         merge,
         (to_slopes, 0, 0),
+        terms,
     )
 
 
@@ -80,22 +84,26 @@ class Guarded:
         return expected
 
 
+@pytest.mark.parametrize("skips_zeros", [False, True])
 @pytest.mark.parametrize("merge", MERGED)
-def test_tile_at_every_remainder(dtype, merge):
+def test_tile_at_every_remainder(dtype, merge, skips_zeros):
     random = np.random.default_rng(0)
     widest = REGISTERS.tile_vectors * REGISTERS.lanes(dtype().itemsize)
-    for rows, columns in product(range(2 * TILE_HEIGHTS[0] + 2), range(1, widest + 1)):
+    for rows, columns in product(range(2 * TALLEST + 2), range(1, widest + 1)):
         depth = random.choice([0, 1, 2, 7, 33])
         left, right = (
             Guarded(*s, dtype, np.nan, random) for s in [(rows, depth), (depth, columns)]
         )
         target, slopes = (Guarded(rows, columns, dtype, GUARD, random) for _ in range(2))
+        left.inside *= random.random(left.inside.shape) < (0.1 if skips_zeros else 1)
+        left.inside += 0  # no −0
+        lists = np.full(SIDE * skips_zeros, GUARD, dtype)
         result = left.inside @ right.inside
         expected = target.holding(MERGED[merge](target.inside, result))
         expected_slopes = slopes.holding(result > 0 if merge == FUSE_WITH_SLOPES else slopes.inside)
         to_slopes = slopes.whole.ctypes.data - target.whole.ctypes.data
         multiply_panel(
-            target.whole, left.whole, right.whole, rows, depth, columns, merge, to_slopes
+            target.whole, left.whole, right.whole, rows, depth, columns, merge, to_slopes, lists
         )
         assert np.array_equal(target.whole, expected), (rows, depth, columns)
         assert np.array_equal(slopes.whole, expected_slopes), (rows, depth, columns)

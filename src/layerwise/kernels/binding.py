@@ -9,12 +9,14 @@ import numpy as np
 from layerwise.errors import InputError
 from layerwise.formulas.activations import ACTIVATIONS
 from layerwise.formulas.losses import LOSSES
-from layerwise.kernels.records import LEVEL, Answers, Net, Rows
+from layerwise.kernels.records import LEVEL, TALLEST, Answers, Net, Rows
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import PADDING, Array, Parameters, layout_of, padded, row_stride
 from layerwise.network.samples import Samples, Scaling
 
 WIDEST_PANEL = 64  # elements, on any CPU
+LISTING_COST = 24  # of looking for a tile's zeros, as a number of units in the first layer
+FEWEST_TO_SKIP = 100_000  # input values: with fewer, deciding costs more than it could save
 
 
 def bind_net(parameters: Parameters, scaling: Scaling | None, sparse: bool, capacity: int) -> Net:
@@ -60,6 +62,19 @@ def _levels(architecture: Architecture, sparse: bool) -> tuple[Array, int]:
     ends = np.cumsum(2 * strides) + (0 if architecture.knots is None else strides[0])
     levels["values_at"], levels["deltas_at"] = ends - 2 * strides, ends - strides
     return levels, int(ends[-1])
+
+
+def skipping_zeros(net: Net, rows: Rows, capacity: int) -> Net:
+    """Pixels and dummy columns are mostly zeros, which it may pay to leave out. No bit changes."""
+    dense, shift = rows.dense, net.standardiser[0]
+    if dense.size < FEWEST_TO_SKIP or len(dense) < TALLEST or net.first_knots.size or shift.any():
+        return net
+    sample = dense[np.linspace(0, len(dense) - 1, 8 * TALLEST, dtype=np.intp)]
+    skipped = 1 - sample.reshape(TALLEST, 8, -1).any(axis=0).mean()
+    if skipped * net.levels[1]["size"] < LISTING_COST:
+        return net
+    lists = padded((capacity + 1) * (dense.shape[1] + 2) // TALLEST)
+    return net._replace(skips_zeros=True, spare_size=max(net.spare_size, lists))
 
 
 def scratch_size(net: Net, capacity: int, threads: int) -> int:

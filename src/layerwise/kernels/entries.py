@@ -170,7 +170,7 @@ def signatures(dtype: np.dtype[Any]) -> list[tuple[Callable[..., Any], tuple[Any
     given, given_table = array(dtype, readonly=True), array(dtype, 2, readonly=True)
     starts, columns = array(np.int64, readonly=True), array(np.int32, readonly=True)
     net = record(
-        Net, flat, array(records.LEVEL), array(dtype, 2), indices, *[whole] * 5, real, flag, flag
+        Net, flat, array(records.LEVEL), array(dtype, 2), indices, *[whole] * 5, real, *[flag] * 3
     )
     data = (
         net,

@@ -42,7 +42,9 @@ def add_gradient(
         below = views.values_of(net.levels[level - 1], scratch, top, count, 1)
         deltas = views.deltas_of(net.levels[level], scratch, top, count)
         gradient = views.weights_into(net, level, solver.gradients[share])
-        multiply(gradient, below.T, deltas, merge, TARGET_ONLY, spare)
+        multiply(
+            gradient, below.T, deltas, merge, TARGET_ONLY, spare, net.skips_zeros and level == 1
+        )
 
 
 @kernel
@@ -90,7 +92,8 @@ def learn(
             elif not sparse:
                 twins = _twins(net, solver, distance(summed, block)) if step.closes else NO_TWINS
                 merge = REPLACE if step.opens else ADD
-                multiply(summed, below.T[top : top + len(block)], deltas, merge, twins, spare)
+                left, skips = below.T[top : top + len(block)], net.skips_zeros and level == 1
+                multiply(summed, left, deltas, merge, twins, spare, skips)
             if not step.closes:
                 continue
 
@@ -137,10 +140,8 @@ def _learn_inputs(
     here, pace = net.levels[0], solver.pace[0]
     blame = views.deltas_of(here, scratch, 0, picked.size)
     unscaled = views.unscaled_inputs(here, scratch, 0, picked.size)
-    scale, table = (
-        views.scale_in(net, solver.gradients[0]),
-        views.table_in(net, solver.gradients[0]),
-    )
+    scale = views.scale_in(net, solver.gradients[0])
+    table = views.table_in(net, solver.gradients[0])
     inputs.scale_gradient(scale, blame, unscaled, views.scale_in(net, net.parameters))
     n_plain = data.shape[1] - (net.first_knots.size - 1)
     inputs.look_up_gradient(table, data, picked, blame[:, n_plain:], net.first_knots)

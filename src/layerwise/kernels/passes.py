@@ -43,12 +43,12 @@ def forward(
         here = net.levels[level]
         values = views.values_of(here, scratch, top, count, 0)
         slopes = views.deltas_of(here, scratch, top, count)
+        weights = views.weights_into(net, level, net.parameters)
         rate = dropout * pace[level]["dropout"] if training else 0.0
         if level == 0:
             _take_in(net, rows.dense, queue, scratch, top, values)
             activated = rate == 0
         elif level == 1 and sparse:
-            weights = views.weights_into(net, level, net.parameters)
             _multiply_sparse(values, rows, queue[:count], net.standardiser, weights)
             activated = False
         else:
@@ -58,9 +58,7 @@ def forward(
             activated = here["activation"] == FUSED and level < last and not is_narrow(values)
             merge = REPLACE if not activated else FUSE_WITH_SLOPES if training else FUSE
             twins = (distance(values, slopes) * training, 0, 0)
-            multiply(
-                values, below, views.weights_into(net, level, net.parameters), merge, twins, spare
-            )
+            multiply(values, below, weights, merge, twins, spare, net.skips_zeros and level == 1)
 
         if level == last:
             scores = views.by_output(net, scratch, views.SCORES, top, count)
@@ -135,6 +133,5 @@ def backward(
         deltas = views.deltas_of(net.levels[level], scratch, top, count)
         above = views.deltas_of(net.levels[level + 1], scratch, top, count)
         weights = views.weights_into(net, level + 1, net.parameters)[:-1]
-        multiply(
-            deltas, above, weights.T, SCALE if level or inputs_dropped else REPLACE, NO_TWINS, spare
-        )
+        merge = SCALE if level or inputs_dropped else REPLACE
+        multiply(deltas, above, weights.T, merge, NO_TWINS, spare, False)

@@ -63,6 +63,7 @@ class Predictor:
     ) -> float:
         rows, dtype = binding.bind_rows(inputs, self.parameters), results.dtype
         net = self._sparse_net() if rows.starts.size else self._net
+        net = binding.skipping_zeros(net, rows, self._block)
         predict = compilation.entries(dtype).predict
         size = binding.scratch_size(net, self._block, 1)
         length = self._block * max(1, PIECE_WORK // (self._row_work * self._block))

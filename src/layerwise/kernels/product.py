@@ -3,7 +3,8 @@
 import numpy as np
 
 from layerwise.kernels.compilation import kernel
-from layerwise.kernels.routines.product import REPLACE, multiply_panel, transpose
+from layerwise.kernels.records import TALLEST
+from layerwise.kernels.routines.product import REPLACE, list_terms, multiply_panel, transpose
 from layerwise.kernels.simd.cpu import REGISTERS
 from layerwise.kernels.simd.machine import lanes_of, matrix_in
 from layerwise.network.parameters import Array
@@ -27,12 +28,19 @@ def distance(start: Array, end: Array) -> int:
 
 @kernel
 def multiply(
-    target: Array, left: Array, right: Array, merge: int, twins: tuple[int, ...], spare: Array
+    target: Array,
+    left: Array,
+    right: Array,
+    merge: int,
+    twins: tuple[int, ...],
+    spare: Array,
+    skips_zeros: bool,
 ) -> None:
     """Merge left @ right into the target.
 
     Every path adds the same terms in the same order, so the bits do not depend on how rows are
-    shared out. `spare` holds a panel of depth + lanes rows.
+    shared out. `spare` holds a panel of depth + lanes rows or else, to skip the zeros of `left`,
+    each tile's list of terms. Skipping is only for a product that needs no turning.
     """
     lanes = lanes_of(target)
     panel = TILE_VECTORS * lanes
@@ -40,6 +48,9 @@ def multiply(
     if narrow:
         left, right = right.T, left.T
     height, depth = left.shape
+    terms = matrix_in(spare, 0, height // TALLEST * skips_zeros, depth + 1, depth + 1)
+    if skips_zeros:
+        list_terms(terms, left)
     for start in range(0, right.shape[1], panel):
         part = right[:, start : start + panel]
         width = part.shape[1]
@@ -49,7 +60,7 @@ def multiply(
             part = packed
         if narrow:
             flipped = matrix_in(spare, 0, height, width, panel)
-            multiply_panel(flipped, left, part, REPLACE, NO_TWINS)
+            multiply_panel(flipped, left, part, REPLACE, NO_TWINS, terms)
             transpose(target[start : start + width], flipped, merge)
         else:
-            multiply_panel(target[:, start : start + width], left, part, merge, twins)
+            multiply_panel(target[:, start : start + width], left, part, merge, twins, terms)

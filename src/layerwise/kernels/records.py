@@ -6,6 +6,9 @@ import numpy as np
 
 from layerwise.network.parameters import Array
 
+TALLEST = 6  # rows in a tile of the matrix product
+TILE_HEIGHTS = (TALLEST, 4, 3, 2, 1)  # with those for the rows left over
+
 # One level of units: the inputs, or a layer's. Each level has values and deltas in the scratch
 # array, at an offset counted per row of capacity. A column of ones after the values meets the row
 # of biases after the next layer's weights, so the matrix product applies and trains biases too.
@@ -46,6 +49,7 @@ class Net(NamedTuple):
     loss_parameter: float
     normalised: bool  # the output is softmax
     coupled: bool  # and the loss is not its own, so the chain rule must pass through it
+    skips_zeros: bool = False  # among the inputs, in the first layer's products
 
 
 class Rows(NamedTuple):

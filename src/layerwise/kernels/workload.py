@@ -30,11 +30,8 @@ class Workload(NamedTuple):
 def plan_work(
     architecture: Architecture, rows: Rows, batch_size: int, n_jobs: int | None
 ) -> Workload:
-    sizes, n_parameters, sparse = (
-        architecture.sizes,
-        architecture.n_parameters,
-        rows.starts.size > 0,
-    )
+    sizes, n_parameters = architecture.sizes, architecture.n_parameters
+    sparse = rows.starts.size > 0
     row_work = architecture.n_weights + ROW_OVERHEAD
     if sparse:
         row_work -= (sizes[0] - rows.stored.size // (rows.starts.size - 1)) * sizes[1]

@@ -1,14 +1,18 @@
 """The register tile at the heart of the matrix product, and the transpose that feeds it."""
 
+from collections.abc import Iterator
+from functools import reduce
 from itertools import product as pairs
+from operator import or_
 
 from layerwise.formulas.activations import ACTIVATIONS
+from layerwise.kernels.records import TALLEST, TILE_HEIGHTS
 from layerwise.kernels.simd.code import Code, Variable
-from layerwise.kernels.simd.cpu import REGISTERS, TILE_HEIGHTS
+from layerwise.kernels.simd.cpu import REGISTERS
 from layerwise.kernels.simd.memory import Matrix, Spot
 from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.routine import routine
-from layerwise.kernels.simd.values import Register
+from layerwise.kernels.simd.values import INT64, Register
 
 # How a result meets its target. SCALE applies the chain rule to stored slopes. The last two apply
 # the activation that is so cheap that a pass of its own would cost more than its arithmetic.
@@ -31,24 +35,34 @@ def _merge(how: int, target: Matrix, twins: list[Register], at: Spot, result: Re
 
 @routine
 def multiply_panel(
-    code: Code, target: Matrix, left: Matrix, right: Matrix, merge: Register, twins: list[Register]
+    code: Code,
+    target: Matrix,
+    left: Matrix,
+    right: Matrix,
+    merge: Register,
+    twins: list[Register],
+    terms: Matrix,
 ) -> None:
     """Merge left @ right into a target that is at most one tile wide. `left` has any strides.
 
     `twins` are the distances, or 0, to matrices laid out like the target that are written next:
     slopes, or weights and their moments. Fetching them here hides the wait behind the arithmetic.
+    `terms` is from `list_terms`, or has no rows.
     """
     widths = range(1, REGISTERS.tile_vectors + 1)
     for vectors in code.switch((target.columns - 1) // code.lanes, widths):
         columns = range(0, vectors * code.lanes, code.lanes)
         done = Variable(code.integer(0))
         # A tile of one row waits on its own sums, so take seven rows as four and three.
-        seven = ops.where((target.rows % TILE_HEIGHTS[0]).equals(1), code.integer(2), 0)
-        for height in TILE_HEIGHTS:
-            stop = target.rows - (height - 1) - (seven if height == TILE_HEIGHTS[0] else 0)
+        seven = ops.where((target.rows % TALLEST).equals(1), code.integer(2), 0)
+        for height, listed in _kinds_of_tile(code, terms):
+            stop = target.rows - (height - 1) - (seven if height == TALLEST else 0)
             for top in code.range(done.value, stop, height):
                 _fetch_twins(code, target, twins, top, height, columns)
-                sums = _tile(code, left, right, top, height, columns)
+                depths = (
+                    _listed(code, terms, top // TALLEST) if listed else code.range(0, left.columns)
+                )
+                sums = _tile(code, left, right, depths, top, height, columns)
                 inside = code.first_lanes(target.columns - columns[-1])
                 for how in code.switch(merge, MERGES):
                     for (row, column), total in sums.items():
@@ -67,11 +81,17 @@ def _fetch_twins(
 
 
 def _tile(
-    code: Code, left: Matrix, right: Matrix, top: Register, height: int, columns: range
+    code: Code,
+    left: Matrix,
+    right: Matrix,
+    depths: Iterator[Register],
+    top: Register,
+    height: int,
+    columns: range,
 ) -> dict[tuple[int, int], Variable]:
     """Hold all of a tile's sums in registers, so that each value loaded is used many times."""
     sums = {cell: Variable(code.zeros) for cell in pairs(range(height), columns)}
-    for k in code.range(0, left.columns):
+    for k in depths:
         across = {column: right[Spot(k, column)] for column in columns}
         for row in range(height):
             factor = left[top + row, k].spread(right.vector)
@@ -79,6 +99,34 @@ def _tile(
                 total = sums[row, column]
                 total.value = factor.intrinsic("fmuladd", across[column], total.value)
     return sums
+
+
+def _kinds_of_tile(code: Code, terms: Matrix) -> Iterator[tuple[int, bool]]:
+    """Yield each height, and whether the tile takes only its listed terms."""
+    yield from ((TALLEST, listed) for listed in code.either(terms.rows > 0))
+    yield from ((height, False) for height in TILE_HEIGHTS[1:])
+
+
+def _listed(code: Code, terms: Matrix, tile: Register) -> Iterator[Register]:
+    terms = terms.as_integers()
+    for at in code.range(0, terms[tile, terms.columns - 1].convert("sext", INT64)):
+        yield terms[tile, at].convert("sext", INT64)
+
+
+@routine
+def list_terms(code: Code, terms: Matrix, left: Matrix) -> None:
+    """For each of the tallest tiles, list the columns of `left` that are not all zero in its rows.
+
+    The others add nothing to its sums. A list's length goes in the last column.
+    """
+    terms, bits = terms.as_integers(), left.as_integers()
+    for tile in code.range(0, terms.rows):
+        count = Variable(code.integer(0))
+        for k in code.range(0, left.columns):
+            any_set = reduce(or_, (bits[tile * TALLEST + row, k] for row in range(TALLEST)))
+            terms[tile, count.value] = k.convert("trunc", terms.element)  # kept only if counted
+            count.value += any_set.differs(0).convert("zext", INT64)
+        terms[tile, left.columns] = count.value.convert("trunc", terms.element)
 
 
 @routine

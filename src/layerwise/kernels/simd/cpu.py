@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from numba.core import codegen, config
 
+from layerwise.kernels.records import TALLEST
+
 X86 = platform.machine().lower() in {"x86_64", "amd64"}
-TILE_HEIGHTS = (6, 4, 3, 2, 1)  # the tallest, then those for the rows left over
 
 
 class Registers(NamedTuple):
@@ -19,7 +20,7 @@ class Registers(NamedTuple):
     @property
     def tile_vectors(self) -> int:
         """The widest tile: the sums of the tallest, a row of operands and two more must fit."""
-        return (self.number - 2) // (TILE_HEIGHTS[0] + 1)
+        return (self.number - 2) // (TALLEST + 1)
 
 
 def registers_for(features: str) -> Registers:

@@ -77,10 +77,9 @@ class Matrix:
 
     def prefetch(self, at: Any, to_write: bool = False) -> None:
         """Start fetching a cache line. Any place is safe."""
+        is_vector = isinstance(at, Spot)
         pointer = (
-            self._vector_pointer(at, self.element)
-            if isinstance(at, Spot)
-            else self._element_pointer(*at)
+            self._vector_pointer(at, self.element) if is_vector else self._element_pointer(*at)
         )
         options = [INT32(int(to_write)), INT32(3), INT32(1)]  # into the nearest data cache
         operands = [self.builder.bitcast(pointer, BYTE_POINTER), *options]
@@ -91,6 +90,12 @@ class Matrix:
         twin = copy(self)
         twin.data = self.builder.gep(self.data, [distance.ir])
         return twin
+
+    def as_integers(self) -> "Matrix":
+        """Return the same memory, with each element taken as a whole number of its size."""
+        same = copy(self)
+        same.element = ir.IntType(8 * self.itemsize)
+        return same
 
     def _element_pointer(self, row: Any, column: Any) -> ir.Value:
         return self._pointer(self.row_stride * row, self.column_stride * column, self.element)

@@ -47,7 +47,7 @@ class Register:
     __sub__, __rsub__ = _operator("sub", "fsub"), _operator("sub", "fsub", swapped=True)
     __truediv__, __rtruediv__ = _operator("", "fdiv"), _operator("", "fdiv", swapped=True)
     __floordiv__, __and__, __xor__ = _operator("sdiv"), _operator("and_"), _operator("xor")
-    __mod__ = _operator("srem")
+    __mod__, __or__ = _operator("srem"), _operator("or_")
     __lshift__, __rshift__ = _operator("shl"), _operator("lshr")
     __lt__, __gt__, equals, differs = map(_comparison, ["<", ">", "==", "!="])
 

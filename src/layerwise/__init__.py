@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from layerwise.textbook import plot_errors as plot_errors
     from layerwise.textbook.lesson import write_lesson as write_lesson
 
+__version__ = "0.1.0"
+
 # Names load on first use, because importing scikit-learn takes about a second.
 _HOMES = {
     "DataWarning": "errors",

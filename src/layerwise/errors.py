@@ -3,7 +3,7 @@
 import importlib
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -58,6 +58,11 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
         raise MissingExtraError(
             f"{purpose} needs {module}. Install it with: pip install 'layerwise[{extra}]'"
         ) from error
+
+
+def some_of(items: Sequence[str], most: int) -> str:
+    """List the first items, and count the rest."""
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only once it is whole and on disk."""
-    if _is_stream(Path(path)):
+    if is_stream(Path(path)):
         with Path(path).open("wb") as stream:
             yield stream
         return
@@ -41,7 +41,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     target = Path(path)
     if target.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
-    if _is_stream(target):
+    if is_stream(target):
         return
     if target.exists():
         if any(source and _reads_from(source, target) for source in inputs):
@@ -65,7 +65,7 @@ def _reads_from(source: PathLike, target: Path) -> bool:
     return os.path.samestat(status, target.stat())
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Pipes and devices are written through: renaming over one would destroy it."""
     return path.is_fifo() or path.is_char_device()
 

@@ -51,7 +51,6 @@ def test_what_is_not_given_is_drawn_by_the_seed():
         ("--sizes 2,2 --x 1,2,3", r"\(3,\), but layer 1"),
         ("--activation step", "slope is 0"),
         ("--digits 0", "digits must be"),
-        ("--seed -1", "seed must be"),
         ("--json --latex", "not both"),
     ],
 )

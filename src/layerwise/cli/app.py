@@ -1,12 +1,15 @@
 """The list of commands, and how their notes and failures reach the user."""
 
+import inspect
 import os
+import signal
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+import layerwise
 from layerwise.cli.evaluate import evaluate
 from layerwise.cli.explain import explain
 from layerwise.cli.export import export
@@ -34,6 +37,7 @@ COMMANDS: tuple[Any, ...] = (
 
 app = typer.Typer(
     help="Train multilayer perceptrons on tables, predict with them, and see how they work.",
+    epilog="\b\nExample: layerwise train churn.csv --target churned",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -41,10 +45,29 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in COMMANDS:
-    app.command()(command)
+    summary, _, example = inspect.cleandoc(command.__doc__).partition("\n\n")
+    # Click leaves a paragraph unwrapped after \b, so the example can be copied whole.
+    app.command(help=f"{summary}\n\n\b\n{example}", short_help=summary)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"layerwise {layerwise.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    # `kill` and `docker stop` then keep the work so far, and leave no scratch files behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = _show_note

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from layerwise.files import PathLike
 from layerwise.model import Model
-from layerwise.model.description import SCORE_NAMES, describe_columns, describe_target
-from layerwise.model.summary import Scores
+from layerwise.model.description import describe_columns, describe_target
+from layerwise.model.summary import score_cells
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.numeric import NumericInputs
 from layerwise.tables.reading.source import name_of
@@ -62,43 +62,25 @@ def show_columns(inputs: Encoding | NumericInputs, stderr: bool = False) -> None
     show_table(("Column", "Read as", ""), rows, stderr=stderr)
 
 
-def show_scores(by_predictor: dict[str, Scores]) -> None:
-    names = next(iter(by_predictor.values()))
-    rows = (
-        [
-            SCORE_NAMES.get(name, name),
-            *(_number(scores.get(name)) for scores in by_predictor.values()),
-        ]
-        for name in names
-    )
-    show_table(("", *by_predictor), rows, numbers_from=1)
+def show_scores(heading: str, cells: list[list[str]]) -> None:
+    say(heading)
+    show_table(cells[0], cells[1:], numbers_from=1)
 
 
 def show_summary(model: Model) -> None:
-    if summary := model.summary:
-        say(f"Scores on {summary.scored_rows:,} held-out rows, {summary.scored_on}:")
-        show_scores({"model": summary.scores, **summary.baselines})
+    if model.summary:
+        show_scores(model.summary.heading, model.summary.cells)
 
 
 def summary_record(model: Model) -> dict[str, Any]:
     record: dict[str, Any] = {"task": task_of(model), "rows": None, "scores": {}}
-    for name in ("rows", "scores", "baselines", "scored_rows", "scored_on", "learned"):
-        if model.summary:
-            record[name] = getattr(model.summary, name)
-    return record
+    fields = ("rows", "scores", "baselines", "scored_rows", "scored_on", "learned")
+    return record | {name: getattr(model.summary, name) for name in fields if model.summary}
 
 
 def show_json(record: dict[str, Any]) -> None:
     """JSON has no NaN or infinity, so they become null."""
     print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None)))
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return ""
-    if 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.4f}" if value == 0 or 1e-2 <= abs(value) < 10 else f"{value:.4g}"
 
 
 def evaluation_record(model: Model, found: Scored) -> dict[str, Any]:
@@ -112,8 +94,8 @@ def evaluation_record(model: Model, found: Scored) -> dict[str, Any]:
 
 
 def show_evaluation(found: Scored, data: PathLike) -> None:
-    say(f"Scores on the {found.n_rows:,} rows of {name_of(data)}:")
-    show_scores({"model": found.scores, "constant": found.constant})
+    cells = score_cells({"model": found.scores, "constant": found.constant})
+    show_scores(f"Scores on the {found.n_rows:,} rows of {name_of(data)}:", cells)
 
 
 def show_trained(model: Model, tested: Scored | None, files: Files, as_json: bool) -> None:

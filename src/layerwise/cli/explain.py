@@ -3,7 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from layerwise.cli.options import AsJson, Data, ModelFile, Reading, Seed, option, with_groups
+from layerwise.cli.options import (
+    AsJson,
+    Data,
+    ModelFile,
+    Reading,
+    Seed,
+    flag,
+    option,
+    output_option,
+    with_groups,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,13 +30,12 @@ def explain(
     data: Data,
     *,
     output: Annotated[
-        Path | None,
-        option("Write every row's contributions; - is standard output.", "FILE", "--output", "-o"),
+        Path | None, output_option("Write every row's contributions; - is standard output.")
     ] = None,
     row: Annotated[list[int] | None, option("A row to explain, counted from 1.", "N")] = None,
     effect: Annotated[list[str] | None, option("Show a column's effect curve.", "COLUMN")] = None,
     interactions: Annotated[
-        bool, option("Show the pairs of columns that act together.", None, "--interactions")
+        bool, flag("Show the pairs of columns that act together.", "--interactions")
     ] = False,
     focus: Focus = None,
     background: Annotated[Path | None, option("Rows to compare each row with.", "DATA")] = None,

@@ -4,14 +4,14 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from layerwise.cli.options import ModelFile, Reading, option, with_groups
+from layerwise.cli.options import ModelFile, Reading, option, output_option, with_groups
 
 
 @with_groups
 def export(
     model_file: ModelFile,
     *,
-    output: Annotated[Path, option("The ONNX file to write.", "FILE", "--output", "-o")],
+    output: Annotated[Path, output_option("The ONNX file to write.")],
     check: Annotated[Path | None, option("Check the export on these rows too.", "DATA")] = None,
     reading: Reading,
 ) -> None:

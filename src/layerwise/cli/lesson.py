@@ -5,15 +5,12 @@ from typing import Annotated
 
 import typer
 
+from layerwise.cli.options import Seed, output_option
 
-def lesson(
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="PAGE", help="The page to write.")
-    ] = Path("lesson.html"),
-    seed: Annotated[
-        int, typer.Option(metavar="N", help="Another seed gives other weights and data.")
-    ] = 0,
-) -> None:
+Page = Annotated[Path, output_option("The page to write; lesson.html by default.", "PAGE")]
+
+
+def lesson(output: Page = Path("lesson.html"), seed: Seed = 0) -> None:
     """Write an interactive lesson on backpropagation, as one offline page.
 
     Example: layerwise lesson -o lesson.html

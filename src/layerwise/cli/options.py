@@ -21,6 +21,14 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
     return Option(*names, help=help, metavar=metavar, show_default=False)
 
 
+def flag(help: str, name: str) -> Any:
+    return Option(name, help=help)
+
+
+def output_option(help: str, metavar: str = "FILE") -> Any:
+    return option(help, metavar, "--output", "-o")
+
+
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A table, IDX images, or - for standard input.")
 ]
@@ -29,7 +37,7 @@ Labels = Annotated[Path | None, option("The labels of IDX images.", "FILE")]
 Targets = Annotated[
     list[str] | None, option("The column to predict; repeat for several.", "COLUMN", "--target")
 ]
-AsJson = Annotated[bool, option("Print one JSON object.", None, "--json")]
+AsJson = Annotated[bool, flag("Print one JSON object.", "--json")]
 Seed = Annotated[
     int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")
 ]
@@ -81,7 +89,7 @@ class Learning:
         list[str] | None, option("Read a column as a number, category or date.", "COLUMN=KIND")
     ] = None
     weights: Annotated[str | None, option("A column of row weights.", "COLUMN")] = None
-    balanced: Annotated[bool, option("Weigh all classes alike.", None, "--balanced")] = False
+    balanced: Annotated[bool, flag("Weigh all classes alike.", "--balanced")] = False
     group_by: Annotated[str | None, option("Hold out whole groups of rows.", "COLUMN")] = None
     order_by: Annotated[str | None, option("Hold out the latest rows.", "COLUMN")] = None
     validation: Annotated[Path | None, option("Your own validation rows.", "DATA")] = None

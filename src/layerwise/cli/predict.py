@@ -8,8 +8,10 @@ from layerwise.cli.options import (
     ModelFile,
     Reading,
     Threshold,
+    flag,
     goal_from,
     option,
+    output_option,
     with_groups,
 )
 
@@ -21,16 +23,11 @@ def predict(
     *,
     output: Annotated[
         Path | None,
-        option(
-            "A CSV, Parquet or xlsx file; CSV on standard output by default.",
-            "FILE",
-            "--output",
-            "-o",
-        ),
+        output_option("A CSV, Parquet or xlsx file; CSV on standard output by default."),
     ] = None,
     keep: Annotated[list[str] | None, option("An input column to carry over.", "COLUMN")] = None,
     probabilities: Annotated[
-        bool, option("Add each class's probability.", None, "--probabilities")
+        bool, flag("Add each class's probability.", "--probabilities")
     ] = False,
     interval: Annotated[
         float | None, option("Add bounds at this level, such as 0.9.", "LEVEL")

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from layerwise.cli.explain import Focus
-from layerwise.cli.options import Data, Labels, ModelFile, Reading, Targets, option, with_groups
+from layerwise.cli.options import (
+    Data,
+    Labels,
+    ModelFile,
+    Reading,
+    Targets,
+    option,
+    output_option,
+    with_groups,
+)
 
 
 @with_groups
@@ -15,7 +24,7 @@ def report(
     data: Data,
     *,
     output: Annotated[
-        Path, option("The page to write; report.html by default.", "PAGE", "--output", "-o")
+        Path, output_option("The page to write; report.html by default.", "PAGE")
     ] = Path("report.html"),
     labels: Labels = None,
     target: Targets = None,

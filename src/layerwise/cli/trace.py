@@ -3,55 +3,46 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from layerwise.cli.options import AsJson, Seed, flag, option
 from layerwise.errors import InputError
-
-
-def _option(flag: str, metavar: str, meaning: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=meaning, show_default=False)
 
 
 def trace(
     file: Annotated[
         Path | None,
-        typer.Argument(help="A saved network, or a step in JSON. Options override it."),
+        typer.Argument(
+            metavar="FILE", help="A saved network, or a step in JSON. Options override it."
+        ),
     ] = None,
-    sizes: Annotated[
-        str | None, _option("--sizes", "COUNTS", "Neurons in each layer, such as 2,3,1.")
-    ] = None,
-    x: Annotated[str | None, _option("--x", "NUMBERS", "The inputs, such as 1,0.5.")] = None,
-    y: Annotated[str | None, _option("--y", "NUMBERS", "The targets, one per output.")] = None,
+    sizes: Annotated[str | None, option("Neurons in each layer, such as 2,3,1.", "COUNTS")] = None,
+    x: Annotated[str | None, option("The inputs, such as 1,0.5.", "NUMBERS", "--x")] = None,
+    y: Annotated[str | None, option("The targets, one per output.", "NUMBERS", "--y")] = None,
     weights: Annotated[
-        list[str] | None,
-        _option("--weights", "MATRIX", "Once per layer: a row per input, with ; between rows."),
+        list[str] | None, option("Once per layer: a row per input, with ; between rows.", "MATRIX")
     ] = None,
     thresholds: Annotated[
-        list[str] | None,
-        _option("--thresholds", "NUMBERS", "Once per layer. Given weights have none without it."),
+        list[str] | None, option("Once per layer. Given weights have none without it.", "NUMBERS")
     ] = None,
-    no_thresholds: Annotated[
-        bool, typer.Option("--no-thresholds", help="Leave the thresholds out.")
-    ] = False,
-    learning_rate: Annotated[
-        float | None, _option("--learning-rate", "RATE", "η, which is 0.5 unless given.")
-    ] = None,
+    no_thresholds: Annotated[bool, flag("Leave the thresholds out.", "--no-thresholds")] = False,
+    learning_rate: Annotated[float | None, option("η, which is 0.5 unless given.", "RATE")] = None,
     activation: Annotated[
-        str | None, _option("--activation", "NAME", "sigmoid unless given: tanh, relu, identity...")
+        str | None, option("sigmoid unless given: tanh, relu, identity...", "NAME")
     ] = None,
     output_activation: Annotated[
-        str | None, _option("--output-activation", "NAME", "The last layer's, such as softmax.")
+        str | None, option("The last layer's, such as softmax.", "NAME")
     ] = None,
     loss: Annotated[
-        str | None, _option("--loss", "NAME", "squared_error, or cross_entropy for softmax.")
+        str | None, option("squared_error, or cross_entropy for softmax.", "NAME")
     ] = None,
-    seed: Annotated[int, _option("--seed", "N", "Draws whatever is not given.")] = 0,
-    digits: Annotated[int, _option("--digits", "N", "Significant digits, 4 unless given.")] = 4,
-    full: Annotated[bool, typer.Option("--full", help="Leave nothing out of wide layers.")] = False,
-    latex: Annotated[bool, typer.Option("--latex", help="Print LaTeX.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every number as JSON.")] = False,
+    seed: Seed = 0,
+    digits: Annotated[int, option("Significant digits, 4 unless given.", "N")] = 4,
+    full: Annotated[bool, flag("Leave nothing out of wide layers.", "--full")] = False,
+    latex: Annotated[bool, flag("Print LaTeX.", "--latex")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show one step of backpropagation, with every formula and its numbers.
 

@@ -18,6 +18,7 @@ from layerwise.cli.options import (
     Threshold,
     goal_from,
     option,
+    output_option,
     with_groups,
 )
 
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
 @dataclass
 class Results:
     output: Annotated[
-        Path | None,
-        option("The model to write; DATA's name with .lw by default.", "MODEL", "--output", "-o"),
+        Path | None, output_option("The model to write; DATA's name with .lw by default.", "MODEL")
     ] = None
     test: Annotated[Path | None, option("Rows to score the finished model on.", "DATA")] = None
     test_labels: Annotated[Path | None, option("The labels of IDX test images.", "FILE")] = None

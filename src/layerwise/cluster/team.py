@@ -58,7 +58,7 @@ class ClusterTeam:
 
         def submit(*spell: Any) -> None:
             # Left to itself, Dask queues the members on the one worker that holds the table.
-            shared, threads = self._shared(task), worker_threads(self.client)
+            threads, shared = worker_threads(self.client), self._shared(task)
             busy = Counter(places[future.key] for future in running)
             worker = max(threads, key=lambda name: threads[name] - busy[name])
             placing = {"workers": [worker], "allow_other_workers": True}
@@ -95,7 +95,6 @@ class ClusterTeam:
 
     def _shared(self, task: Task) -> Any:
         """Send the table once, and again if the workers that had it are gone."""
-        worker_threads(self.client)
         if not (self._sent and self._sent[0] is task and self._sent[1].status == "finished"):
             self._sent = task, self.client.scatter([task], hash=False, direct=False)[0]
         return self._sent[1]

@@ -122,6 +122,13 @@ class BaseTabular(Front):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, the scores follow scikit-learn's diagram."""
+        shown: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in shown and self.__sklearn_is_fitted__() and self.summary_:
+            shown["text/html"] += self.summary_._repr_html_()
+        return shown
+
     def _estimates(self, X: Any) -> Array:
         model = self.model_
         try:

@@ -92,8 +92,7 @@ def _additive_scale(model: Model, rows: Array) -> Array:
     if target.from_scores:
         scores = model.outputs(rows).astype(float)
     else:  # a plain network: look behind its last activation
-        scaled = model.scaling.apply(rows) if model.scaling else rows
-        scores = forward(model.members[0], scaled.astype(float)).nets[-1]
+        scores = forward(model.members[0], model.scaled(rows).astype(float)).nets[-1]
     if target.multilabel:
         return scores
     if scores.shape[1] == 1:

@@ -40,7 +40,7 @@ def input_owners(model: Model, network: Parameters) -> Array:
 
 
 def _passes(model: Model, networks: list[Parameters], rows: Array) -> list[Forward]:
-    scaled = (model.scaling.apply(rows) if model.scaling else rows).astype(float)
+    scaled = model.scaled(rows).astype(float)
     return [forward(network, scaled) for network in networks]
 
 

@@ -9,10 +9,10 @@ from layerwise.network.parameters import Array
 from layerwise.tables.columns import Column
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.features import Curve
+from layerwise.tables.profiling import DAY
 
 FEWEST_ROWS, MOST_CELLS = 256, 500_000
 UNUSUAL_SHARE = 0.2  # of a column's numbers
-DAY = 86_400
 
 
 def probes_for(model: Model) -> pl.DataFrame | Array:

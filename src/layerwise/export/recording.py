@@ -37,7 +37,7 @@ def record(model: Model) -> onnx.ModelProto:
         rows, precision = _encode(graph, model.inputs, given), np.dtype(np.float64)
     else:
         rows, precision = _without_infinity(graph.side_by_side(given)), ports[0].dtype
-    rows = rows if model.scaling is None else model.scaling.apply(rows)  # type: ignore[arg-type,assignment]
+    rows = model.scaled(rows)
     outputs = (
         weight * forward(member, rows.astype(member.dtype), graph).outputs.astype(precision)
         for member, weight in zip(model.members, model.weights, strict=True)

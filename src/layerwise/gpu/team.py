@@ -18,14 +18,13 @@ from layerwise.training.ensemble import building
 from layerwise.training.ensemble.member import (
     Job,
     Member,
-    MemberState,
     Outcome,
     RoundLearner,
     fold_of,
     starting_state,
 )
 from layerwise.training.ensemble.task import Task
-from layerwise.training.ensemble.team import Watcher
+from layerwise.training.ensemble.team import Watcher, resumed
 
 
 @dataclass
@@ -35,6 +34,7 @@ class TorchTeam:
     watchers: tuple[Watcher, ...] = ()
     finished: list[Outcome] = field(default_factory=list)
     _resident: tuple[Task, Resident] | None = None
+    slots = 1  # recipes take turns
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
         deadline = time.monotonic() + seconds
@@ -72,11 +72,8 @@ class TorchTeam:
         architecture = building.architecture_for(group[0].recipe, task.encoding, task.target)
         limits.check_network(architecture.n_parameters * len(group), 4)
         threads = allowed_threads(self.n_jobs)
-        return [RoundLearner(task, job, self._state(task, job), threads) for job in group]
-
-    def _state(self, task: Task, job: Job) -> MemberState:
-        earlier = (watcher.resume(job) for watcher in self.watchers)
-        return next(filter(None, earlier), None) or starting_state(task, job)
+        states = {job: resumed(job, self.watchers) or starting_state(task, job) for job in group}
+        return [RoundLearner(task, job, state, threads) for job, state in states.items()]
 
     def _rows_of(self, task: Task) -> Resident:
         if self._resident is None or self._resident[0] is not task:

@@ -9,15 +9,6 @@ from layerwise.tables.columns import Column
 from layerwise.tables.encoding import Encoding
 from layerwise.tables.numeric import NumericInputs
 
-SCORE_NAMES = {
-    "log_loss": "log loss",
-    "auc": "AUC",
-    "average_precision": "average precision",
-    "rmse": "RMSE",
-    "r2": "R²",
-    "mae": "MAE",
-}
-
 
 def describe_columns(inputs: Encoding | NumericInputs) -> list[tuple[str, str, str]]:
     """Return each column's name, kind and details."""

@@ -20,7 +20,7 @@ from layerwise.tables.numeric import NumericInputs
 BLOCK_ROWS = 2400
 
 
-@dataclass
+@dataclass(repr=False)
 class Model:
     """table → `encode` → `scaling` → the weighted sum of the `members` → `target.estimates`."""
 
@@ -43,9 +43,16 @@ class Model:
             _check_scaling(self.target.scaling, self.target.n_outputs)
         self._predictors = [Predictor(member, self.scaling) for member in self.members]
 
+    def __repr__(self) -> str:
+        return f"<Model of {len(self.members)} network(s) on {self.inputs.n_given:,} column(s)>"
+
     def encode(self, table: Any) -> Array:
         """Turn a frame or an array into the networks' rows, noting how it differs from training."""
         return self.inputs.encode(table)
+
+    def scaled(self, rows: Any) -> Any:
+        """Return encoded rows as the networks see them. `outputs` does this by itself."""
+        return rows if self.scaling is None else self.scaling.apply(rows)
 
     def outputs(self, rows: Any, n_jobs: int | None = None) -> Array:
         """Return the weighted sum of the members' outputs, for encoded rows."""

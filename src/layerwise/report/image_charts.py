@@ -61,7 +61,7 @@ def first_layer(found: Findings) -> "Figure":
     """Each unit's covariance with the pixels. Its raw weights keep much of their random start."""
     model, member = found.model, leading_network(found.model)
     rows = found.rows.sample(PATTERN_ROWS)
-    passed = forward(member, model.scaling.apply(rows.encoded) if model.scaling else rows.encoded)
+    passed = forward(member, model.scaled(rows.encoded))
     onward = np.linalg.norm(member.weights[1], axis=1) if len(member.weights) > 1 else 1
     units = np.argsort(-passed.values[1].std(axis=0) * onward, kind="stable")[:MOST_UNITS]
     nets, pixels = passed.nets[0][:, units], np.nan_to_num(np.column_stack(rows.values))

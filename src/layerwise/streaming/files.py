@@ -14,8 +14,8 @@ from layerwise.files import PathLike
 from layerwise.streaming import sizing
 from layerwise.streaming.text import BYTES_PER_CELL, text_pieces
 from layerwise.tables.reading.options import Grid, Request
-from layerwise.tables.reading.records import arrow_grid, opening_parquet
-from layerwise.tables.reading.source import head_of, refusing_faults, unpacking
+from layerwise.tables.reading.records import PARQUET_STARTS, arrow_grid, opening_parquet
+from layerwise.tables.reading.source import head_of, is_packed, refusing_faults, unpacking
 
 GZIP_RATIO = 4
 _TABLE = re.compile(r"(?i)\.(parquet|parq|pq|(csv|tsv)(\.gz)?)$")
@@ -88,7 +88,7 @@ def pieces_of(path: Path, data: PathLike, request: Request, scratch: Path) -> li
 
 
 def _is_parquet(path: Path) -> bool:
-    return head_of(path, 5) in (b"PAR1\x15", b"PAR1\x00")
+    return head_of(path, 5) in PARQUET_STARTS
 
 
 def _cells_in(path: Path) -> int:
@@ -104,8 +104,7 @@ def _cells_in(path: Path) -> int:
         with unpacking(path) as stream:
             if stream.read(64).lstrip().startswith((b"{", b"[{", b"PK\x03\x04", b"PAR1")):
                 return 0
-        packed = head_of(path, 2) == b"\x1f\x8b"
-        return path.stat().st_size * (GZIP_RATIO if packed else 1) // BYTES_PER_CELL
+        return path.stat().st_size * (GZIP_RATIO if is_packed(path) else 1) // BYTES_PER_CELL
 
 
 def _row_groups(path: Path, request: Request) -> list[Piece]:

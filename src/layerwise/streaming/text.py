@@ -19,7 +19,13 @@ from layerwise.tables.reading.delimited import read_delimited
 from layerwise.tables.reading.layout import HEAD_ROWS, find_layout
 from layerwise.tables.reading.options import Grid, Request
 from layerwise.tables.reading.separator import find_separator, split
-from layerwise.tables.reading.source import chunks_of, head_of, likeliest_encoding, unpacking
+from layerwise.tables.reading.source import (
+    chunks_of,
+    head_of,
+    is_packed,
+    likeliest_encoding,
+    unpacking,
+)
 
 BYTES_PER_CELL = 6
 LAST_BYTES = 4096  # at least, in the last piece, so that it has the whole of any footer
@@ -111,9 +117,7 @@ def _as_plain_utf8(path: Path, request: Request, scratch: Path) -> Path:
     """Return the file, or a copy of it in which any row can be found by its offset."""
     encoding, head = request.options.encoding or _encoding_of(path, request), head_of(path, 2**16)
     lone_returns = b"\r" in head and b"\n" not in head
-    if encoding == "utf-8" and not (
-        request.options.encoding or lone_returns or head[:1] == b"\x1f"
-    ):
+    if encoding == "utf-8" and not (request.options.encoding or lone_returns or is_packed(path)):
         return path
     copy = scratch / f"{secrets.token_hex(8)}.csv"
     try:

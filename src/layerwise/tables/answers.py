@@ -8,9 +8,10 @@ import numpy as np
 from layerwise import limits
 from layerwise.errors import InputError
 from layerwise.network.parameters import Array
+from layerwise.settings import LARGEST
+from layerwise.tables.text import is_missing
 
 NUMBER_TYPES = (int, float, np.integer, np.floating)
-LARGEST_WEIGHT = 1e38  # that either precision can hold
 
 
 def distinct_labels(labels: Array) -> Array:
@@ -21,7 +22,7 @@ def distinct_labels(labels: Array) -> Array:
         if all(is_text):
             return _few_enough(np.array(sorted(distinct), object))
         for row, label in enumerate(labels):
-            if not isinstance(label, str) and str(label) in {"None", "nan", "<NA>", "NaT"}:
+            if is_missing(label):
                 raise InputError(f"The label in row {row} is missing ({label}).")
         if any(is_text):
             raise InputError(f"Unknown label type: text mixed with other values, {distinct[:6]}.")
@@ -110,7 +111,7 @@ def with_class_weights(
         if strays and not all(label in class_weight for label in known):
             raise InputError(f"class_weight names {strays[0]!r}, which is not in {known[:12]}.")
         given = [class_weight.get(label, 1) for label in known]
-        if not all(isinstance(x, NUMBER_TYPES) and 0 <= x < LARGEST_WEIGHT for x in given):
+        if not all(isinstance(x, NUMBER_TYPES) and 0 <= x < LARGEST for x in given):
             raise InputError(f"class_weight needs numbers from 0 up, not {class_weight}.")
         by_class = np.array(given, float)
     else:

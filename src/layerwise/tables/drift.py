@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from layerwise.errors import note
+from layerwise.errors import note, some_of
 from layerwise.network.parameters import Array
 from layerwise.tables.columns import UNKNOWN, Column, as_text
 
@@ -60,5 +60,4 @@ def _shift(column: Column, x: Array) -> str | None:
 
 
 def _listed(items: Sequence[str]) -> str:
-    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
-    return f"column{'s' * (len(items) > 1)} {', '.join(items[:5])}{more}"
+    return f"column{'s' * (len(items) > 1)} {some_of(items, 5)}"

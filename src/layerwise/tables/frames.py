@@ -8,6 +8,7 @@ import polars as pl
 
 from layerwise import limits
 from layerwise.errors import InputError
+from layerwise.tables.text import is_missing
 
 _FOREIGN_TYPES = ("object", "complex", "period", "interval", "Sparse")  # pandas', not Polars'
 
@@ -77,7 +78,7 @@ def _plain(cell: Any, name: str) -> Any:
         raise TypeError(
             f"In column {name!r}, each argument must be a string or a number, not a dict."
         )
-    if str(cell) in {"None", "nan", "<NA>", "NaT"}:
+    if is_missing(cell):
         return None
     return cell.item() if isinstance(cell, np.generic) else cell
 

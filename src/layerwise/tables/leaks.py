@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from layerwise.errors import note
+from layerwise.errors import note, some_of
 from layerwise.network.parameters import Array
 from layerwise.tables.columns import Column
 
@@ -38,7 +38,7 @@ def note_leaks(
             leaking.append(repr(column.name))
     if leaking:
         note(
-            f"{', '.join(leaking[:5])} alone can predict the target almost exactly. If that is not "
+            f"{some_of(leaking, 5)} alone can predict the target almost exactly. If that is not "
             "known when you predict, leave it out (--ignore, or kinds={name: 'ignored'})."
         )
 

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 
-from layerwise.errors import InputError, note, suggestion
+from layerwise.errors import InputError, note, some_of, suggestion
 from layerwise.network.parameters import Array
 from layerwise.tables import features
 from layerwise.tables.columns import Column, Kind, as_numbers, as_text, level_key, suits
@@ -253,8 +253,7 @@ def _at(ordered: Array, levels: Any) -> Array:
 
 def _note_set_aside(encoding: Encoding, quiet: bool) -> None:
     aside = [c for c in encoding.columns if not c.features and c.reason != "as asked"]
-    listed = ", ".join(f"{column.name!r} ({column.reason})" for column in aside[:8])
-    listed += f" and {len(aside) - 8} more" * (len(aside) > 8)
+    listed = some_of([f"{column.name!r} ({column.reason})" for column in aside], 8)
     if not encoding.used:
         raise InputError(f"No column is left to learn from{': ' * bool(aside)}{listed}.")
     if aside and not quiet:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import polars as pl
 
 from layerwise.errors import InputError, note
-from layerwise.files import replacing
+from layerwise.files import is_stream, replacing
 
 FORMATS = (".csv", ".parquet", ".xlsx", "")
 
@@ -49,8 +49,7 @@ def write_batches(frames: Iterable[pl.DataFrame], path: Path | None) -> None:
 
             write_workbook(map(_flattened, frames), file, path)
         else:
-            is_pipe = path.is_fifo() or path.is_char_device()
-            escaped = _write_csv(frames, file, None if is_pipe else _without_formulas)
+            escaped = _write_csv(frames, file, None if is_stream(path) else _without_formulas)
     if escaped:
         note(
             f"{escaped:,} cell(s) in {path} begin like a formula, so each was escaped with a "

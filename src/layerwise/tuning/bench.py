@@ -18,7 +18,7 @@ class Bench:
     def __init__(self, task: Task, team: Team, seed: int, seconds: float) -> None:
         self.task, self.team, self.seed, self.seconds = task, team, seed, seconds
         self.outcomes: dict[Recipe, list[Outcome]] = defaultdict(list)
-        self.slots: int = getattr(team, "slots", 4)  # networks that train at once
+        self.slots = team.slots
         self._seeds, self._deadline = seeds_from(seed), time.monotonic() + seconds
         self._spent = self._work = 0.0
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
 from layerwise.checkpoint import digest_of
@@ -74,4 +74,5 @@ def _journal(path: Path) -> JournalStorage:
             if json.loads(file.readline(1000))["study_name"] != NAME:
                 raise ValueError("It is another program's study.")
         os.truncate(path, path.read_bytes().rindex(b"\n") + 1)
-    return JournalStorage(JournalFileBackend(str(path)))
+    # The default lock is a symbolic link, which Windows and some shared drives do not allow.
+    return JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path))))

@@ -1,7 +1,5 @@
 """Explaining a model's predictions for a file, and reporting on one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +19,7 @@ from layerwise.workflow.sources import LABEL, Source, expected_by, read_for, tar
 
 def read_rows(model: Model, data: PathLike, options: ReadOptions) -> Rows:
     source = read_for(model, data, options)
-    with _naming(source):
+    with source.named_in_errors():
         return Rows.read(model, source.table.drop(target_names(model), strict=False))
 
 
@@ -49,12 +47,8 @@ def report_on_file(
         source, excerpt = _read_sample(model, data, options, names)
     else:
         source, excerpt = read_for(model, data, options, labels, names), None
-    if source.image_shape and not labels:
-        raise InputError(f"{data} holds images. Give their --labels too.")
-    if not names:
-        raise InputError("This model does not know its target's name. Give it with --target.")
-    names = list(map(source.find, names))
-    with _naming(source):
+    names = source.find_targets(names)
+    with source.named_in_errors():
         found = Findings(
             model,
             source.table.drop(names),
@@ -84,11 +78,3 @@ def _read_sample(
             numbers = np.append(numbers, n_read + rows)[best]
             n_read, n_answered = n_read + len(table), n_answered + len(rows)
     return Source(source.name, kept), Excerpt(numbers, n_answered)
-
-
-@contextmanager
-def _naming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from error

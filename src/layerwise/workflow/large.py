@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from layerwise.errors import InputError
 from layerwise.files import PathLike
 from layerwise.streaming import sizing
 from layerwise.streaming.sample import Roles, Sampler
@@ -14,15 +13,14 @@ from layerwise.streaming.task import LargeProblem
 from layerwise.tables.reading import ReadOptions
 from layerwise.training.ensemble.task import Problem
 from layerwise.workflow.problems import Choices, check_target, problem_from
-from layerwise.workflow.sources import Source
+from layerwise.workflow.sources import Source, refuse_labels
 
 
 @contextmanager
 def open_problem(
     data: PathLike, choices: Choices, options: ReadOptions, seed: int
 ) -> Iterator[LargeProblem]:
-    if choices.labels:
-        raise InputError(f"--labels goes with IDX images. {data} is a table: name its --target.")
+    refuse_labels(data, choices.labels)
     if choices.time:
         raise sizing.refusal("--order-by", data, "Give the latest rows as --validation")
     with open_table(data, options) as table:

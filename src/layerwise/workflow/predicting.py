@@ -16,7 +16,7 @@ from layerwise.streaming.table import FileTable, open_table
 from layerwise.tables.reading import ReadOptions
 from layerwise.tables.writing import check_format, write_batches, write_table
 from layerwise.training.ensemble.thresholds import rethreshold
-from layerwise.workflow.sources import Source, encode_source, expected_by, read_for, target_names
+from layerwise.workflow.sources import Source, expected_by, read_for, target_names
 
 PREDICTION = "prediction"
 
@@ -58,7 +58,10 @@ def _batch_results(model: Model, table: FileTable, extras: Extras) -> Iterator[p
 
 def _results(model: Model, source: Source, extras: Extras) -> pl.DataFrame:
     kept = {name: source.table[name] for name in map(source.find, extras.keep)}
-    estimates = model.estimates(encode_source(model, source, source.table, target_names(model)))
+    with source.named_in_errors():
+        estimates = model.estimates(
+            model.encode(source.table.drop(target_names(model), strict=False))
+        )
     results = result_columns(model, estimates, extras)
     if clashes := [column.name for column in results if column.name in kept]:
         raise InputError(

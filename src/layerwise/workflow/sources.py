@@ -1,5 +1,7 @@
 """Reading a table, or images with their labels, for training or for a model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,16 +48,27 @@ class Source:
             )
         return table
 
+    def find_targets(self, targets: list[str]) -> list[str]:
+        if self.image_shape and LABEL not in self.table.columns:
+            raise InputError(f"{self.name} holds images. Give their --labels too.")
+        if not targets:
+            raise InputError("This model does not know its target's name. Give it with --target.")
+        return list(map(self.find, targets))
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from error
+
 
 def read_source(
     data: PathLike, labels: PathLike | None, options: ReadOptions, expected: Expected | None = None
 ) -> Source:
     is_folder = Path(data).is_dir()
     if str(data) == "-" or is_folder or not is_idx(data):
-        if labels is not None:
-            raise InputError(
-                f"--labels goes with IDX images. {data} is a table: name its --target."
-            )
+        refuse_labels(data, labels)
         reading = (read_folder if is_folder else read_file)(data, options, expected)
         return Source(name_of(data), reading.table, reading.conventions)
     images = read_idx(data)
@@ -71,6 +84,11 @@ def read_source(
             )
         table = table.with_columns(pl.Series(LABEL, answers))
     return Source(str(data), table, image_shape=images.shape[1:])
+
+
+def refuse_labels(table: PathLike, labels: PathLike | None) -> None:
+    if labels is not None:
+        raise InputError(f"--labels goes with IDX images. {table} is a table: name its --target.")
 
 
 def target_names(model: Model) -> list[str]:
@@ -109,11 +127,3 @@ def expected_by(model: Model, targets: list[str]) -> Expected | None:
     return Expected(
         known.kinds | dict.fromkeys(targets, kind), next(iter(targets), None), known.conventions
     )
-
-
-def encode_source(model: Model, source: Source, table: pl.DataFrame, targets: list[str]) -> Any:
-    """Encode some of a source's rows, naming the file in any error."""
-    try:
-        return model.encode(table.drop(targets, strict=False))
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from error

@@ -3,16 +3,14 @@
 import math
 import struct
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from layerwise.errors import InputError
 from layerwise.files import PathLike
 from layerwise.limits import MAX_IDX_BYTES, check_memory, describe_size
 from layerwise.tables.reading.options import Request
 from layerwise.tables.reading.source import chunks_of, locate, name_of, refusing_faults, unpacking
-
-if TYPE_CHECKING:
-    import numpy as np
 
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MAX_DIMENSIONS = 32
@@ -34,10 +32,8 @@ def is_idx(path: PathLike) -> bool:
         return False
 
 
-def read_idx(path: PathLike) -> "np.ndarray":
+def read_idx(path: PathLike) -> np.ndarray:
     """Return the array in an IDX file, gzipped or not, in the machine's byte order."""
-    import numpy as np
-
     request = Request(name_of(path))
     with refusing_faults(request), unpacking(locate(path, request)) as stream:
         magic = stream.read(4)

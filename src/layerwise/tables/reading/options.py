@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 import msgspec
 import polars as pl
 
-from layerwise.errors import InputError
+from layerwise.errors import InputError, some_of
 from layerwise.limits import MAX_COLUMNS
 
 Conventions = dict[str, Any]
@@ -132,5 +132,4 @@ def quote(cell: str) -> str:
 
 def name_columns(names: list[str]) -> str:
     """Name a few columns within a one-line message."""
-    more = f" and {len(names) - 4} more" if len(names) > 4 else ""
-    return f"column{'s' * (len(names) > 1)} {', '.join(map(quote, names[:4]))}{more}"
+    return f"column{'s' * (len(names) > 1)} {some_of(list(map(quote, names)), 4)}"

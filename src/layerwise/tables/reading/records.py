@@ -15,6 +15,7 @@ from layerwise.tables.reading.options import Grid, Request, name_columns, quote
 from layerwise.tables.reading.source import Content, decode, open_content, size_of
 from layerwise.tables.reading.typed import to_column
 
+PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x00")
 # Between records: spaces, commas, comments and code fences.
 _GAP = re.compile(r"(?:[\s,]|(?:#|//|```).*)++")
 

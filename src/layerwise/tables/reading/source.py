@@ -19,7 +19,6 @@ from layerwise.tables.reading.options import Request
 # A file on disk stays there, so that Polars can map it. Anything else is held as bytes.
 Content = Path | bytes
 
-_GZIP = b"\x1f\x8b"
 _CHUNK_BYTES = 2**22
 # With more candidates than these, short files are taken for the wrong one.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
@@ -59,14 +58,13 @@ def locate(source: PathLike, request: Request) -> Content:
 def unpacking(content: Content) -> Iterator[BinaryIO]:
     """Open the content, through gzip if it is packed."""
     with open_content(content) as stream:
-        packed = head_of(content, 2) == _GZIP
-        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if packed else stream
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if is_packed(content) else stream
 
 
 def load(source: PathLike, request: Request) -> Content:
     """Return the content, unpacked."""
     content = locate(source, request)
-    if head_of(content, 2) != _GZIP:
+    if not is_packed(content):
         return content
     with unpacking(content) as stream:
         return _read_all(stream, request)
@@ -79,6 +77,10 @@ def open_content(content: Content) -> BinaryIO:
 def head_of(content: Content, n_bytes: int = -1) -> bytes:
     with open_content(content) as stream:
         return stream.read(n_bytes)
+
+
+def is_packed(content: Content) -> bool:
+    return head_of(content, 2) == b"\x1f\x8b"  # gzip
 
 
 def size_of(content: Content) -> int:

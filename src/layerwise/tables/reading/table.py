@@ -10,7 +10,7 @@ from layerwise.tables.reading.delimited import read_delimited
 from layerwise.tables.reading.idx import starts_as_idx
 from layerwise.tables.reading.meaning import give_meaning
 from layerwise.tables.reading.options import Expected, Grid, Reading, ReadOptions, Request, quote
-from layerwise.tables.reading.records import read_json, read_parquet
+from layerwise.tables.reading.records import PARQUET_STARTS, read_json, read_parquet
 from layerwise.tables.reading.source import Content, head_of, load, name_of, refusing_faults
 
 # A first record, perhaps after a byte order mark and a comment or a code fence.
@@ -80,7 +80,7 @@ def _read_grid(content: Content, request: Request) -> Grid:
         from layerwise.tables.reading.workbook import read_workbook
 
         return read_workbook(content, request)
-    if head.startswith((b"PAR1\x15", b"PAR1\x00")):
+    if head.startswith(PARQUET_STARTS):
         return read_parquet(content, request)
     if starts_as_idx(head):
         raise request.refusal("it is an IDX file, not a table.")

@@ -47,11 +47,6 @@ class Wishes:
 Method = Callable[[Task, Wishes, Team, float], Model]
 
 
-def fit_table(problem: Problem, wishes: Wishes, team: Team, method: Method | None = None) -> Model:
-    task = prepare(problem, wishes.preset, wishes.seed)
-    return (method or fit_task)(task, wishes, team, wishes.seconds_left)
-
-
 def fit_task(task: Task, wishes: Wishes, team: Team, seconds: float) -> Model:
     check_goal(wishes.threshold, task.target)
     preset = preset_for(wishes.preset, task.encoding, task.n_rows)
@@ -63,3 +58,8 @@ def fit_task(task: Task, wishes: Wishes, team: Team, seconds: float) -> Model:
             raise
         raise Interrupted(combine(task, begun, wishes.threshold)) from None
     return combine(task, outcomes, wishes.threshold)
+
+
+def fit_table(problem: Problem, wishes: Wishes, team: Team, method: Method = fit_task) -> Model:
+    task = prepare(problem, wishes.preset, wishes.seed)
+    return method(task, wishes, team, wishes.seconds_left)

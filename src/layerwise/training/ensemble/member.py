@@ -76,9 +76,7 @@ class RoundLearner:
     def next_order(self) -> Array:
         """Return the rows of the coming round. They follow from the seed and the round alone."""
         rows = self.fold.training
-        length = len(rows) * max(
-            1, self.n_rows // len(rows)
-        )  # shuffle a small table's passes at once
+        length = len(rows) * max(1, self.n_rows // len(rows))  # several passes of a small table
         start, parts = len(self.state.progress.losses) * self.n_rows, []
         for number in range(start // length, (start + self.n_rows - 1) // length + 1):
             if number != self._shuffled[0]:
@@ -113,10 +111,8 @@ class RoundLearner:
         for (loss, _), half, (_, outputs) in zip(found, (0, 1), found[::-1], strict=True):
             best = state.half_losses[half]
             if best is None or loss < best * (1 + self.job.recipe.slack) or not halves[half].size:
-                state.half_losses[half], state.half_outputs[1 - half] = (
-                    min(loss, best or loss),
-                    outputs,
-                )
+                state.half_losses[half] = min(loss, best or loss)
+                state.half_outputs[1 - half] = outputs
         return float(
             np.average([loss for loss, _ in found], weights=[half.size for half in halves])
         )
@@ -165,10 +161,8 @@ class Member:
         rising = curve and min(curve[-HOPELESS_ROUNDS:]) > rise * min(curve)
         overfitting = rising and loss < OVERFIT_GAP * min(curve)
         stopped = overfitting or run.epochs >= self.job.rounds
-        self.state.fraction, self.state.ending = (
-            run.fraction,
-            run.ending or (Ending.STALLED if stopped else None),
-        )
+        self.state.fraction = run.fraction
+        self.state.ending = run.ending or (Ending.STALLED if stopped else None)
 
     def snapshot(self) -> MemberState:
         return copy.deepcopy(self.state)
@@ -178,7 +172,8 @@ class Member:
         activations = (*best.architecture.activations[:-1], "identity")
         scoring = replace(best.architecture, activations=activations, loss="squared_error")
         losses = progress.validation_losses
-        best_round = int(np.argmin(losses)) + 1 if losses else len(progress.losses)
+        kept = np.flatnonzero(losses <= np.minimum.accumulate(losses) * (1 + self.job.recipe.slack))
+        best_round = int(kept[-1]) + 1 if losses else len(progress.losses)
         parts = [outputs for outputs in self.state.half_outputs if outputs.size]
         return Outcome(
             self.job,

@@ -24,6 +24,10 @@ from layerwise.training.ensemble.task import Task
 class Team(Protocol):
     finished: list[Outcome]  # of all calls so far, with the best of those that Ctrl-C cut short
 
+    @property
+    def slots(self) -> int:
+        """How many networks of different recipes train at once."""
+
     def train(self, task: Task, jobs: list[Job], seconds: float) -> list[Outcome]:
         """Return the jobs' outcomes, in order. Short of time, later jobs may be left out."""
 
@@ -63,7 +67,7 @@ class LocalTeam:
         return allowed_threads(self.n_jobs)
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
-        threads, deadline = allowed_threads(self.n_jobs), time.monotonic() + seconds
+        threads, deadline = self.slots, time.monotonic() + seconds
         sizes = [
             building.architecture_for(j.recipe, task.encoding, task.target).n_parameters
             for j in jobs
@@ -85,10 +89,8 @@ class LocalTeam:
             state = resumed(job, self.watchers) or starting_state(task, job)
             # Spare cores help within a network only where that cannot change its result.
             inner = max(1, threads // len(jobs)) if job.recipe.learned_inputs else 1
-            member, busy = running[job] = (
-                Member(job, self.make_learner(task, job, state, inner), share),
-                Lock(),
-            )
+            member = Member(job, self.make_learner(task, job, state, inner), share)
+            running[job] = member, (busy := Lock())
             with busy:
                 while state.ending is None and not stop:
                     member.train_round()

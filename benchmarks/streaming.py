@@ -7,14 +7,12 @@ python streaming.py compare --rows 2000000
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from processes import LAYERWISE, run
 
 from layerwise.tables.writing import write_batches
 
@@ -46,18 +44,12 @@ def write_sorted(path: Path, n_rows: int) -> None:
     write_batches(chunks, path)
 
 
-def run(*arguments: object, memory: str = "") -> tuple[str, float, float]:
+def layerwise(*arguments: object, memory: str = "") -> tuple[str, float, float]:
     """Return a command's output, its seconds and its peak memory in GB."""
-    command = [str(Path(sys.executable).with_name("layerwise")), *map(str, arguments)]
-    began, environment = time.perf_counter(), os.environ | {"LAYERWISE_MEMORY": memory}
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, env=environment)
-        output = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(errors.read())
-    return output, time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
+    output, seconds, peak = run(
+        LAYERWISE, *arguments, env=os.environ | {"LAYERWISE_MEMORY": memory}
+    )
+    return output, seconds, peak / 1e9
 
 
 if __name__ == "__main__":
@@ -75,13 +67,14 @@ if __name__ == "__main__":
         short = "" if args.rows > 10_000_000 else str(args.rows * 30 * 31)
         if args.measure == "memory":
             for job in (train, ("predict", model, data, "-o", out), ("evaluate", model, data)):
-                _, seconds, peak = run(*job, memory=short)
+                _, seconds, peak = layerwise(*job, memory=short)
                 print(f"{job[0]:9} {seconds:7.1f} s  {peak:.2f} GB", flush=True)
         else:
             found = []
             for way, memory in (("in memory", "1TB"), ("streamed", short)):
-                _, seconds, peak = run(*train, memory=memory)
-                loss = json.loads(run("evaluate", model, test, "--json")[0])["scores"]["log_loss"]
+                _, seconds, peak = layerwise(*train, memory=memory)
+                printed, _, _ = layerwise("evaluate", model, test, "--json")
+                loss = json.loads(printed)["scores"]["log_loss"]
                 print(f"{way:9} {seconds:7.1f} s  {peak:.2f} GB  log loss {loss:.4f}", flush=True)
                 found.append((loss, seconds))
             loss, seconds = np.divide(found[1], found[0])

@@ -161,6 +161,15 @@ def test_ctrl_c_stops_at_once_and_keeps_the_best_model_under_another_name(start,
     assert scores["r2"] > 0.1
 
 
+def test_a_terminated_run_leaves_no_rows_on_disk(start, long_run, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    setup = SIGNALLING.format(round=10, signal=signal.SIGTERM.value)
+    streaming = os.environ | {"TMPDIR": str(scratch), "LAYERWISE_MEMORY": "1KB"}
+    process = start("train", long_run / "long.csv", "--target", "y", setup=setup, env=streaming)
+    assert finished(process)[0] == 130 and Path("long.interrupted.lw").exists()
+    assert list(scratch.iterdir()) == []
+
+
 @pytest.mark.parametrize(("cause", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_run_resumes_to_the_same_bits(start, run, long_run, cause, code, monkeypatch):
     shutil.copy(long_run / "long.csv", ".")

@@ -15,7 +15,8 @@ NETWORK = """
 import sys
 import numpy as np
 from layerwise.kernels import compilation
-from layerwise.kernels.predictor import Predictor
+from layerwise.model import Model, Values
+from layerwise.tables.numeric import NumericInputs
 from layerwise.network.architecture import Architecture
 from layerwise.network.parameters import Parameters
 
@@ -23,7 +24,8 @@ network = Parameters(Architecture((1, 1), ("leaky_relu",)), np.float32)
 network.weights[0][:] = 1
 
 def predict():
-    print(round(Predictor(network).outputs(np.array([[-100.0]]))[0].item()), flush=True)
+    model = Model(NumericInputs(1), (network,), Values(1))
+    print(round(model.outputs(np.array([[-100.0]])).item()), flush=True)
 """
 SMALL_PREDICTION = NETWORK + "predict(); assert 'numba' not in sys.modules"
 COMPILED_PREDICTION = NETWORK + "compilation.entries(network.dtype); predict()"

@@ -1,6 +1,7 @@
 import copy
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import polars as pl
@@ -200,6 +201,14 @@ def test_the_result_is_an_ordinary_model_that_predicts_without_pytorch(regressor
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
     assert float(printed) == pytest.approx(regressor.predict(table).sum(), rel=1e-5)
+
+
+def test_tuning_runs_on_the_device():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    model = lw.TabularRegressor("fast", device="torch:cpu", n_jobs=1, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=lw.DataWarning):
+        model.tune(x, x[:, 0] - x[:, 1], seconds=3)
+    assert model.score(x, x[:, 0] - x[:, 1]) > 0.2
 
 
 def test_to_torch_predicts_alike_and_is_a_trainable_copy(regressor):

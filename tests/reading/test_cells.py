@@ -143,3 +143,9 @@ def test_a_leading_zero_far_down_a_column_of_integers_is_kept(read, late):
     assert (
         read("\n".join(["a,zip", *(f"{row},0{row}" for row in range(500))]))["a"].dtype == pl.Int64
     )
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_code_in_the_first_cell_does_not_hide_a_late_one(read, mark):
+    rows = [f"0{row},{row}" for row in range(30_000)]
+    assert read(mark + "\n".join([*rows, "01,007"]), header=False).row(-1) == ("01", "007")

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import runpy
 from datetime import date
 from pathlib import Path
@@ -54,6 +55,37 @@ def test_a_table_saved_another_way_is_the_same_or_called_ambiguous(
     table = read(text.getvalue().encode(encoding))
     assert table[:, :3].rows() == [row[:3] for row in rows]
     assert table.rows() == rows or "--date-order" in read.notes
+
+
+JSON_COLUMNS = st.sampled_from(
+    [
+        st.integers(-(2**40), 2**40),
+        st.integers(-5, 5).map(float) | st.integers(-5, 5),
+        st.floats(),
+        st.integers(2**52, 2**65),
+        st.booleans(),
+        st.sampled_from([*WORDS, "", "007", "\ud83d", "\ude00"]),
+        st.dates().map(str),
+        st.sampled_from([1.234, "n/a", True, [1], {"a": 1}]),
+    ]
+).flatmap(lambda cells: st.lists(cells | st.none(), min_size=4, max_size=4))
+
+
+@settings(
+    max_examples=80,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(columns=st.lists(JSON_COLUMNS, min_size=1, max_size=3))
+def test_json_lines_are_read_as_one_array_of_the_same_records_is(read, columns):
+    *usual, last = [dict(zip("abc", row, strict=False)) for row in zip(*columns, strict=True)]
+    records = [{"id": at} | record for at, record in enumerate([*usual * 70, last])]
+    from_lines, notes = read("\n".join(map(json.dumps, records))), read.notes
+    from_array = read(json.dumps(records))
+    assert (from_lines.schema, notes) == (from_array.schema, read.notes)
+    assert from_lines.rows() == from_array.rows()
 
 
 @pytest.mark.parametrize("reader", ["table", "idx"])

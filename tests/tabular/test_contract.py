@@ -5,6 +5,7 @@ import pickle
 import threading
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
@@ -109,3 +110,13 @@ def test_a_time_limit_shortens_training_and_still_gives_a_model(regressor, custo
     model = regressor(preset="best", max_time=seconds).fit(table, y, **way)
     assert np.isfinite(model.predict(table[:10])).all()
     assert sum(len(history.training) for history in model.summary_.histories) < 32
+
+
+def test_a_notebook_shows_the_scores_and_users_text_stays_text():
+    X = pl.DataFrame({"x": np.linspace(0, 1, 60) ** 2, "<b>shop": [*"abcdef"] * 10})
+    model = lw.TabularRegressor("fast", random_state=0)
+    assert "held-out" not in model._repr_mimebundle_()["text/html"]
+    page = model.fit(X, X["x"] * 3, groups="<b>shop")._repr_mimebundle_()["text/html"]
+    r2 = f"{model.summary_.scores['r2']:.4f}"
+    assert f"<td>{r2}</td>" in page and "&lt;b&gt;shop" in page and "<b>shop" not in page
+    assert r2 in repr(model.summary_) and len(repr(model.summary_) + repr(model.model_)) < 500

@@ -56,3 +56,14 @@ def test_it_takes_the_same_path_as_scikit_learns(noise):
 def test_bad_input_is_named(action, message):
     with pytest.raises(lw.InputError, match=message):
         action()
+
+
+def test_many_rows_are_corrected_just_as_a_few_at_a_time_are():
+    random = np.random.default_rng(0)
+    X, y = random.integers(-9, 10, (3000, 4)) / 10, random.integers(2, size=3000)
+    whole, pieces = lw.Perceptron(), lw.Perceptron()
+    mistakes = sum(
+        pieces.step(X[at : at + 100], y[at : at + 100], 0.1) for at in range(0, 3000, 100)
+    )
+    assert whole.step(X, y, 0.1) == mistakes > 1000
+    assert (whole.weights.tolist(), whole.threshold) == (pieces.weights.tolist(), pieces.threshold)

@@ -1,5 +1,7 @@
 """The list of commands, and how their notes and failures reach the user."""
 
+import atexit
+import gc
 import inspect
 import os
 import signal
@@ -66,6 +68,9 @@ def _options(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage would take a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # `kill` and `docker stop` then keep the work so far, and leave no scratch files behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

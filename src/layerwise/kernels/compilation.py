@@ -47,9 +47,8 @@ def view(function: Function) -> Function:
     return kernel(function, _nrt=True, forceinline=True)
 
 
-def is_ready(dtype: np.dtype[Any]) -> bool:
-    """Say whether the engine can run without compiling."""
-    return dtype in _loaded or cache.is_filled(dtype.name)
+def is_loaded(dtype: np.dtype[Any]) -> bool:
+    return dtype in _loaded
 
 
 def entries(dtype: np.dtype[Any]) -> Entries:

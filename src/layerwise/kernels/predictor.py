@@ -1,10 +1,11 @@
 """Running a network forwards on the compiled engine."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from layerwise.kernels import binding, compilation
+from layerwise.kernels import binding, cache, compilation
 from layerwise.kernels.records import PACE, Answers, Net
 from layerwise.kernels.threads import allowed_threads, run_all
 from layerwise.kernels.workload import ROW_OVERHEAD
@@ -16,9 +17,19 @@ BLOCK_ROWS = 48  # whole tiles and whole vectors, and few enough to stay in the 
 WIDE_BLOCK_ROWS = 240  # where the weights outgrow the cache, and each reading should serve more
 WIDE_NETWORK = 100_000
 PIECE_WORK = 40_000_000  # multiply-adds, enough to pay for waking a thread
-NUMPY_WORK = 20_000_000_000  # NumPy finishes this much sooner than the engine compiles
+COMPILING_WORK = 20_000_000_000  # NumPy finishes this much sooner than the engine compiles,
+LOADING_WORK = 1_500_000_000  # and this much sooner than it loads from the cache
 NUMPY_BLOCK_ROWS = 1024
 NO_PACE = np.empty(0, PACE)
+
+
+def is_quicker_in_numpy(networks: Sequence[Parameters], inputs: Any, once: bool = False) -> bool:
+    """Loading the engine pays in any process that goes on predicting, unless it does so `once`."""
+    dtype = networks[0].dtype
+    if compilation.is_loaded(dtype) or not isinstance(inputs, np.ndarray):
+        return False
+    work = len(inputs) * sum(each.architecture.n_weights + ROW_OVERHEAD for each in networks)
+    return work < (LOADING_WORK * once if cache.is_filled(dtype.name) else COMPILING_WORK)
 
 
 class Predictor:
@@ -34,12 +45,13 @@ class Predictor:
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.parameters, self.scaling)
 
-    def outputs(self, inputs: Any, n_jobs: int | None = None) -> tuple[Array, bool]:
+    def outputs(
+        self, inputs: Any, n_jobs: int | None = None, in_numpy: bool = False
+    ) -> tuple[Array, bool]:
         """Return (rows, outputs), and whether any is NaN, as for a row with NaN or infinity."""
         n_rows, dtype = inputs.shape[0], self.parameters.dtype
         results = self._results(n_rows)
-        small = isinstance(inputs, np.ndarray) and n_rows * self._row_work < NUMPY_WORK
-        if small and not compilation.is_ready(dtype):
+        if in_numpy:
             self._run_in_numpy(inputs, results)
             return results, bool(np.isnan(results).any())
         total = self._run(inputs, binding.no_answers(dtype), np.arange(n_rows), results, n_jobs)

@@ -25,9 +25,9 @@ class Evaluation(NamedTuple):
         return len(self.truth)
 
 
-def evaluate(model: Model, rows: Array, answers: pl.DataFrame) -> Evaluation:
+def evaluate(model: Model, rows: Array, answers: pl.DataFrame, once: bool = False) -> Evaluation:
     """`rows` are encoded, and `answers` has a column for each target."""
-    target, estimates = model.target, model.estimates(rows)
+    target, estimates = model.target, model.estimates(rows, once=once)
     if isinstance(target, Values) or target.multilabel:
         truth = _numbers(answers, target.n_outputs)
         guesses = estimates, np.broadcast_to(truth.mean(axis=0), truth.shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from layerwise import limits
 from layerwise.errors import InputError
-from layerwise.kernels.predictor import Predictor
+from layerwise.kernels.predictor import Predictor, is_quicker_in_numpy
 from layerwise.kernels.threads import allowed_threads, run_all
 from layerwise.model.summary import Summary
 from layerwise.model.targets import Classes, Values
@@ -54,12 +54,13 @@ class Model:
         """Return encoded rows as the networks see them. `outputs` does this by itself."""
         return rows if self.scaling is None else self.scaling.apply(rows)
 
-    def outputs(self, rows: Any, n_jobs: int | None = None) -> Array:
+    def outputs(self, rows: Any, n_jobs: int | None = None, once: bool = False) -> Array:
         """Return the weighted sum of the members' outputs, for encoded rows."""
+        in_numpy = is_quicker_in_numpy(self.members, rows, once)
         if self.weights == (1.0,):
-            total, spoilt = self._predictors[0].outputs(rows, n_jobs)
+            total, spoilt = self._predictors[0].outputs(rows, n_jobs, in_numpy)
         else:
-            total = self._sum_of_members(rows, n_jobs)
+            total = self._sum_of_members(rows, 1 if in_numpy else n_jobs, in_numpy)
             spoilt = bool(np.isnan(total).any())
         if spoilt:
             if isinstance(self.inputs, NumericInputs):
@@ -68,11 +69,14 @@ class Model:
             raise InputError(f"Row {row} has values too large for the network.")
         return total
 
-    def estimates(self, rows: Any, n_jobs: int | None = None) -> Array:
-        """Return probabilities or values, (rows, labels or targets), for encoded rows."""
-        return self.target.estimates(self.outputs(rows, n_jobs))
+    def estimates(self, rows: Any, n_jobs: int | None = None, once: bool = False) -> Array:
+        """Return probabilities or values, (rows, labels or targets), for encoded rows.
 
-    def _sum_of_members(self, rows: Array, n_jobs: int | None) -> Array:
+        `once` says that this process will predict nothing else.
+        """
+        return self.target.estimates(self.outputs(rows, n_jobs, once))
+
+    def _sum_of_members(self, rows: Array, n_jobs: int | None, in_numpy: bool) -> Array:
         """Take a block through every member while it is in the cache."""
         # The sum, and the copies that turn it into probabilities.
         limits.check_memory(
@@ -83,7 +87,7 @@ class Model:
         def add_block(start: int) -> None:
             block = slice(start, start + BLOCK_ROWS)
             for predictor, weight in zip(self._predictors, self.weights, strict=True):
-                total[block] += weight * predictor.outputs(rows[block], 1)[0]
+                total[block] += weight * predictor.outputs(rows[block], 1, in_numpy)[0]
 
         starts = range(0, rows.shape[0], BLOCK_ROWS)
         run_all(add_block, starts, allowed_threads(n_jobs) if len(starts) > 1 else 1)
@@ -95,7 +99,8 @@ class Model:
         sizes, activations = whole.architecture.sizes, whole.architecture.activations
         lower = Architecture(sizes[: layer + 2], activations[: layer + 1])
         network = Parameters.from_arrays(lower, whole.arrays())
-        return Predictor(network, self.scaling).outputs(rows, n_jobs)[0]
+        in_numpy = is_quicker_in_numpy([network], rows)
+        return Predictor(network, self.scaling).outputs(rows, n_jobs, in_numpy)[0]
 
 
 def _check_scaling(scaling: Scaling | None, n_columns: int) -> None:

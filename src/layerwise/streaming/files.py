@@ -14,7 +14,7 @@ from layerwise.files import PathLike
 from layerwise.streaming import sizing
 from layerwise.streaming.text import BYTES_PER_CELL, text_pieces
 from layerwise.tables.reading.options import Grid, Request
-from layerwise.tables.reading.records import PARQUET_STARTS, arrow_grid, opening_parquet
+from layerwise.tables.reading.parquet import PARQUET_STARTS, arrow_grid, opening_parquet
 from layerwise.tables.reading.source import head_of, is_packed, refusing_faults, unpacking
 
 GZIP_RATIO = 4

@@ -92,15 +92,14 @@ class Column(Struct, frozen=True, dict=True):
     def read(self, column: pl.Series) -> Array:
         if self.kind == "category" and not (column.dtype.is_nested() or column.dtype == pl.Object):
             return self._read_levels(as_text(column))
-        dtype = column.dtype
-        if not (column.fill_nan(None) if dtype.is_float() else column).count():
-            return np.full(len(column), np.nan)
-        if not suits(dtype, self.kind):
+        if suits(column.dtype, self.kind):
+            return as_numbers(column)
+        if (column.fill_nan(None) if column.dtype.is_float() else column).count():
             raise InputError(
                 f"Column {self.name!r} was a {self.kind} in training, but now holds "
                 f"{column.drop_nulls()[0]!r}."
             )
-        return as_numbers(column)
+        return np.full(len(column), np.nan)
 
     def encode(self, ops: FeatureOps, x: Value) -> tuple[list[Value], list[Value]]:
         """Return the plain inputs, and the positions in learned tables, from values or codes."""

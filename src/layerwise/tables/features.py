@@ -110,7 +110,7 @@ class Curve(Feature, tag="curve", frozen=True):
     def encode(self, ops: FeatureOps, x: Value) -> list[Value]:
         position = ops.interpolate(x, self.edges, np.arange(len(self.edges), dtype=float))
         below = ops.floor(position)
-        rises = np.diff(self.scores, append=self.scores[-1])
+        rises = np.append(self.scores[1:] - self.scores[:-1], 0)
         return [
             ops.pick(self.scores, below) + (position - below) * ops.pick(rises, below),
             position,

@@ -25,6 +25,8 @@ from layerwise.textbook.trace import Trace
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+BLOCK_VALUES = 2**15
+
 
 class Network:
     """Fully connected layers of neurons f(w·x − θ), with no scaling, momentum or penalty.
@@ -123,7 +125,11 @@ class Network:
 
     def forward(self, X: ArrayLike) -> Array:
         """Return the outputs: (outputs,) for one row, and (rows, outputs) for several."""
-        return self.layer_outputs(X)[-1]
+        rows, parameters = checks.as_rows(X, self.sizes[:2], self.dtype), self.to_parameters()
+        # In blocks, the hidden layers' values stay in the cache and need little memory.
+        n_blocks = 1 + rows[..., 0].size * max(self.sizes[1:]) // BLOCK_VALUES
+        blocks = np.array_split(rows, n_blocks if rows.ndim == 2 else 1)
+        return np.concatenate([descent.forward(parameters, block).outputs for block in blocks])
 
     def layer_outputs(self, X: ArrayLike) -> list[Array]:
         """Return the outputs of every layer, the first hidden one first."""

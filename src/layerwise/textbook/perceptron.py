@@ -1,7 +1,7 @@
 """One step neuron, trained by the perceptron rule."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,32 @@ from layerwise.textbook.network import Network
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-LOOKAHEAD = 256  # a right answer changes nothing, so rows are searched in blocks for a wrong one
+WORTH_COMPILING = 2000  # input values
+
+
+def correct(
+    rows: Array, targets: Array, weights: Array, threshold: float, rate: float
+) -> tuple[float, int]:
+    """Apply the rule to each row in turn. Return the new threshold, and the number of mistakes."""
+    mistakes = 0
+    for row in range(len(rows)):
+        net = 0.0
+        for i in range(len(weights)):
+            net += weights[i] * rows[row, i]
+        error = targets[row] - (1 if net > threshold else 0)
+        if error:
+            for i in range(len(weights)):
+                weights[i] += rate * error * rows[row, i]
+            threshold -= rate * error
+            mistakes += 1
+    return threshold, mistakes
+
+
+@cache
+def _compiled_correct() -> Any:
+    from numba import njit
+
+    return njit(correct)
 
 
 class Perceptron:
@@ -47,7 +72,7 @@ class Perceptron:
             if (state := (self._weights.tobytes(), self.threshold)) in seen:
                 break
             seen.add(state)
-            self.mistakes.append(sum(1 for _ in self._correct(rows, targets, learning_rate)))
+            self.mistakes.append(self._correct(rows, targets, learning_rate))
         wrong = np.count_nonzero(self._outputs(rows) != targets)
         self.separated = not wrong
         if wrong:
@@ -64,7 +89,7 @@ class Perceptron:
 
     def step(self, x: ArrayLike, y: ArrayLike, learning_rate: float = 1.0) -> int:
         """Apply the rule to one sample, or to several in order. Return the number of mistakes."""
-        return sum(1 for _ in self._correct(*self._prepare(x, y, learning_rate), learning_rate))
+        return self._correct(*self._prepare(x, y, learning_rate), learning_rate)
 
     def predict(self, X: ArrayLike) -> Array:
         self._settle()
@@ -89,21 +114,14 @@ class Perceptron:
         return f"Perceptron(weights={weights}, threshold={self.threshold})"
 
     def _outputs(self, rows: Array) -> Array:
-        return step(NUMPY, rows @ self._weights - self.threshold)
+        # A running sum rounds as `correct` does, so the two agree on a row at the boundary.
+        return step(NUMPY, np.cumsum(rows * self._weights, axis=-1)[..., -1] - self.threshold)
 
-    def _correct(self, rows: Array, targets: Array, rate: float) -> Iterator[int]:
-        """Make one pass, and yield the number of each row that brought a correction."""
-        start = 0
-        while start < len(rows):
-            block = slice(start, start + LOOKAHEAD)
-            errors = targets[block] - self._outputs(rows[block])
-            wrong = errors.nonzero()[0]
-            if wrong.size:
-                row, error = start + wrong[0], errors[wrong[0]]
-                self._weights += rate * error * rows[row]
-                self.threshold -= float(rate * error)
-                yield row
-            start += wrong[0] + 1 if wrong.size else LOOKAHEAD
+    def _correct(self, rows: Array, targets: Array, rate: float) -> int:
+        apply = _compiled_correct() if rows.size > WORTH_COMPILING else correct
+        threshold, mistakes = apply(rows, targets, self._weights, self.threshold, float(rate))
+        self.threshold = float(threshold)
+        return int(mistakes)
 
     def _settle(self) -> None:
         """Check the weights and the threshold, which anyone may have assigned."""
@@ -111,7 +129,7 @@ class Perceptron:
             raise InputError("This Perceptron has no weights yet. Call fit, or assign them.")
         weights = as_numbers(self.weights, float, "The weights of layer 1")
         threshold = as_numbers(self.threshold, float, "The thresholds of layer 1")
-        if weights.ndim != 1 or threshold.ndim:
+        if weights.ndim != 1 or not weights.size or threshold.ndim:
             raise InputError(
                 f"A perceptron's one layer has weights of shape (inputs,) and one threshold, "
                 f"not shapes {weights.shape} and {threshold.shape}."

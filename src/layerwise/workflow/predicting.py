@@ -39,7 +39,7 @@ def predict_file(
     if extras.threshold is not None:
         model = rethreshold(model, extras.threshold)
     if not is_large(data):
-        write_table(_results(model, read_for(model, data, options), extras), output)
+        write_table(_results(model, read_for(model, data, options), extras, whole=True), output)
         return
     with open_table(data, options, expected_by(model, target_names(model))) as table:
         write_batches(_batch_results(model, table, extras), output)
@@ -56,12 +56,11 @@ def _batch_results(model: Model, table: FileTable, extras: Extras) -> Iterator[p
         yield results
 
 
-def _results(model: Model, source: Source, extras: Extras) -> pl.DataFrame:
+def _results(model: Model, source: Source, extras: Extras, whole: bool = False) -> pl.DataFrame:
     kept = {name: source.table[name] for name in map(source.find, extras.keep)}
     with source.named_in_errors():
-        estimates = model.estimates(
-            model.encode(source.table.drop(target_names(model), strict=False))
-        )
+        rows = model.encode(source.table.drop(target_names(model), strict=False))
+        estimates = model.estimates(rows, once=whole)
     results = result_columns(model, estimates, extras)
     if clashes := [column.name for column in results if column.name in kept]:
         raise InputError(

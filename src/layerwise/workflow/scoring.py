@@ -30,7 +30,7 @@ def evaluate_file(
     multilabel = isinstance(model.target, Classes) and model.target.multilabel
     names = [LABEL] if labels else targets or target_names(model)
     if labels or multilabel or not is_large(data):
-        return _evaluate(model, read_for(model, data, options, labels, names), names)
+        return _evaluate(model, read_for(model, data, options, labels, names), names, whole=True)
     with (
         open_table(data, options, expected_by(model, names)) as table,
         sizing.scratch_folder() as scratch,
@@ -38,11 +38,11 @@ def evaluate_file(
         return total_scores(model.target, _evaluations(model, table, names), scratch)
 
 
-def _evaluate(model: Model, source: Source, targets: list[str]) -> Evaluation:
+def _evaluate(model: Model, source: Source, targets: list[str], whole: bool = False) -> Evaluation:
     names = source.find_targets(targets)
     table = source.labelled(names)
     with source.named_in_errors():
-        return evaluate(model, model.encode(table.drop(names)), table[names])
+        return evaluate(model, model.encode(table.drop(names)), table[names], once=whole)
 
 
 def _evaluations(model: Model, table: FileTable, names: list[str]) -> Iterator[Evaluation]:

@@ -1,8 +1,8 @@
 """Reading tables and IDX files as people really save them.
 
 A file passes through three stages. `source` finds its bytes. A format (`delimited`, `workbook`,
-`records`) turns them into a `Grid` of named columns, with `layout` finding the header. `meaning`
-then settles how each column is spelled and applies that spelling.
+`parquet`, `records`) turns them into a `Grid` of named columns, with `layout` finding the header.
+`meaning` then settles how each column is spelled and applies that spelling.
 """
 
 from layerwise.tables.reading.idx import is_idx, read_idx

@@ -11,6 +11,7 @@ from layerwise.tables.reading.numbers import parse_amount
 from layerwise.tables.reading.options import Request, name_columns
 from layerwise.tables.text import fold
 
+_GLANCE = 1000  # rows, which clear most columns
 _NINES = [10**digits - 1 for digits in range(3, 10)]
 _USUAL_CODES = {*_NINES, *(-nines for nines in _NINES), -99, -200, -99.9, -999.9, -99.99, -32768}
 
@@ -61,5 +62,10 @@ def screen(columns: list[pl.Series], request: Request) -> tuple[list[pl.Series],
 
 
 def _stands_apart(column: pl.Series, code: float) -> bool:
-    others = column.filter(column != code)
-    return bool((others / code < 0.5).all()) and (code < 0 or column.count() - len(others) > 1)
+    if len(column) > _GLANCE and not _is_far(column.head(_GLANCE), code):
+        return False
+    return _is_far(column, code) and (code < 0 or (column == code).sum() > 1)
+
+
+def _is_far(column: pl.Series, code: float) -> bool:
+    return bool((column.filter(column != code) / code < 0.5).all())

@@ -5,12 +5,17 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
+from operator import call
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from layerwise.errors import note
+from layerwise.kernels.threads import run_all
 from layerwise.limits import check_memory
 from layerwise.tables.reading.layout import HEAD_ROWS, Layout, Row, find_layout
 from layerwise.tables.reading.marks import PADDING
@@ -21,8 +26,7 @@ from layerwise.tables.reading.source import Content, chunks_of, decode, open_con
 from layerwise.tables.reading.trimming import trim
 
 _HEAD_BYTES = 2**22
-_SCAN_BYTES = 2**18  # few enough to stay in the cache
-_MOST_SCANNED_BYTES = 2**26  # 20 ms of work; beyond this the wait would show
+_SCAN_BYTES = 120_000  # few enough to stay in the cache, and to reuse freed memory
 _BATCH_CELLS = 1_000_000
 _PLAIN_MARKS = ("NA", "?", "nan", "NaN", "NULL")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9][0-9]{0,17}|0)?\n)*+")
@@ -63,29 +67,33 @@ def _read_regular(content: Content, request: Request) -> Grid | None:
     marks = _plain_marks(columns)
     types = _plain_types(columns, marks, layout, request)
     as_text: list[type[pl.DataType]] = [pl.String] * layout.width
-    # A later cell may not be what the first rows promised.
-    for attempt in [types] if types == as_text else [types, as_text]:
-        try:
-            cells = pl.read_csv(
+    above = "".join(lines[: layout.first_data_row])
+
+    def parsed(as_types: list[type[pl.DataType]]) -> pl.DataFrame | None:
+        nulls = {f"column_{p}": marks[p] for p in marks if as_types[p] != pl.String}
+        with suppress(pl.exceptions.PolarsError):
+            return pl.read_csv(
                 content,
                 has_header=False,
                 separator=separator,
                 skip_lines=layout.first_data_row,
-                schema={f"column_{position}": dtype for position, dtype in enumerate(attempt)},
-                null_values={f"column_{p}": marks[p] for p in marks if attempt[p] != pl.String}
-                or None,
+                schema={f"column_{position}": dtype for position, dtype in enumerate(as_types)},
+                null_values=nulls or None,
                 glob=False,
             )
-        except pl.exceptions.PolarsError:
-            continue
-        above = "".join(lines[: layout.first_data_row])
-        if _has_short_rows(content, cells, separator, above):
-            return None
-        if pl.Int64 in attempt and _lost_zeros(content, cells, separator, above):
-            continue
-        point = pl.Float64 in attempt
-        return _grid(trim(cells, layout, request), separator, "." if point else None)
-    return None
+        return None
+
+    # Polars reads 007 as 7 in silence, so the file's leading zeros are counted beside it.
+    count = partial(_padded_numbers, content, separator, above) if pl.Int64 in types else int
+    cells, n_padded = run_all(call, [partial(parsed, types), count], pl.thread_pool_size())
+    # A later cell may not be what the first rows promised.
+    if types != as_text and (cells is None or _lost_zeros(cells, n_padded, separator)):
+        cells = parsed(as_text)
+    if cells is None or _has_short_rows(content, cells, separator, above):
+        return None
+    return _grid(
+        trim(cells, layout, request), separator, "." if pl.Float64 in cells.dtypes else None
+    )
 
 
 def _first_lines(content: Content, request: Request) -> list[str]:
@@ -159,25 +167,29 @@ def _has_short_rows(content: Content, cells: pl.DataFrame, separator: str, above
     return found - quoted - above.count(separator) != cells.height * (cells.width - 1)
 
 
-def _lost_zeros(content: Content, cells: pl.DataFrame, separator: str, above: str) -> bool:
-    """Polars reads 007 as 7 in silence, so compare the file's leading zeros with those kept."""
-    if size_of(content) > _MOST_SCANNED_BYTES:
-        return False
+def _padded_numbers(content: Content, separator: str, above: str) -> int:
+    """Count the cells below the header that start with a zero and another digit."""
+    whole = np.memmap(content, mode="r") if isinstance(content, Path) else memoryview(content)
+    body = np.frombuffer(whole, np.uint8)[max(len(above.encode()) - 1, 0) :]
     openers = f'{separator}"\n'.encode()
-    found, tail = 0, b"\n"
-    with open_content(content) as stream:
-        stream.seek(len(above.encode()))
-        for chunk in chunks_of(stream, _SCAN_BYTES):
-            data = np.frombuffer(tail + chunk, np.uint8)
-            before, digits, tail = data[:-2], data - np.uint8(ord("0")), data[-2:].tobytes()
-            padded = (digits[1:-1] == 0) & (digits[2:] < 10)
-            opened = (before == openers[0]) | (before == openers[1]) | (before == openers[2])
-            found += int(np.count_nonzero(padded & opened))
-    if not found:
-        return False
-    pattern = rf'(?:^|[\x{openers[0]:02x}"\n])0[0-9]'
-    text = (column for column in cells if column.dtype == pl.String)
-    return found > sum(column.str.count_matches(pattern).sum() for column in text)
+    found = len(re.findall(rb"^0[0-9]", body[:5].tobytes().removeprefix(codecs.BOM_UTF8)))
+    for start in range(0, body.size, _SCAN_BYTES):
+        data = body[start : start + _SCAN_BYTES + 2]
+        padded = data[:-2] == openers[0]
+        padded |= data[:-2] == openers[1]
+        padded |= data[:-2] == openers[2]
+        padded &= data[1:-1] == ord("0")
+        padded &= data[2:] - np.uint8(ord("0")) < 10
+        found += int(np.count_nonzero(padded))
+    return found
+
+
+def _lost_zeros(cells: pl.DataFrame, n_padded: int, separator: str) -> bool:
+    pattern = rf'(?:^|[\x{ord(separator):02x}"\n])0[0-9]'
+    kept = (
+        column.str.count_matches(pattern).sum() for column in cells if column.dtype == pl.String
+    )
+    return n_padded > 0 and n_padded > sum(kept)
 
 
 def _read_ragged(text: str, request: Request) -> Grid:
@@ -189,7 +201,7 @@ def _read_ragged(text: str, request: Request) -> Grid:
     layout = find_layout(
         [row for _, row in islice(_rows(lines, separator, request), n_head)], request
     )
-    check_memory(16 * layout.width * len(lines), f"Reading {request.name}")
+    request.check_size(len(lines), layout.width)
     body = _padded(
         islice(_rows(lines, separator, request), layout.first_data_row, None), layout, request
     )

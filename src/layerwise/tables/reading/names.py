@@ -3,9 +3,11 @@
 import unicodedata
 from collections import Counter
 
+import polars as pl
+
 from layerwise.errors import note
 from layerwise.tables.reading.marks import PADDING
-from layerwise.tables.reading.options import Expected, Request, name_columns
+from layerwise.tables.reading.options import Expected, Grid, Request, name_columns
 from layerwise.tables.text import fold
 
 
@@ -37,6 +39,14 @@ def from_header(header: list[str], request: Request) -> list[str]:
     if repeated := [name for name, count in Counter(given).items() if name and count > 1]:
         note(request.about(f"the header repeats {name_columns(repeated)}; _2, _3... were added."))
     return _as_in_training(names, request.expected) if request.expected else names
+
+
+def named_grid(columns: list[pl.Series], request: Request) -> Grid:
+    """For the formats whose columns come with their names."""
+    if not columns or not len(columns[0]):
+        raise request.refusal("it has no rows of data.")
+    names = from_header([column.name for column in columns], request)
+    return Grid(pl.DataFrame(list(map(pl.Series.alias, columns, names))))
 
 
 def by_position(width: int, n_filled: int, request: Request) -> list[str]:

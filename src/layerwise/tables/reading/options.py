@@ -7,7 +7,7 @@ import msgspec
 import polars as pl
 
 from layerwise.errors import InputError, some_of
-from layerwise.limits import MAX_COLUMNS
+from layerwise.limits import MAX_COLUMNS, check_memory
 
 Conventions = dict[str, Any]
 
@@ -112,6 +112,10 @@ class Request:
     def check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
             raise self.refusal(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+    def check_size(self, height: int, width: int) -> None:
+        self.check_width(width)
+        check_memory(16 * height * width, f"Reading {self.name}")
 
 
 @dataclass(frozen=True)

@@ -1,65 +1,71 @@
-"""Formats that name their own columns: Parquet and JSON Lines."""
+"""JSON records. Arrow parses regular files; the json module takes the nested and the untidy."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import polars as pl
 
-from layerwise.errors import note
 from layerwise.limits import check_memory
-from layerwise.tables.reading.names import from_header
-from layerwise.tables.reading.options import Grid, Request, name_columns, quote
-from layerwise.tables.reading.source import Content, decode, open_content, size_of
-from layerwise.tables.reading.typed import to_column
+from layerwise.tables.reading.layout import HEAD_ROWS
+from layerwise.tables.reading.names import named_grid
+from layerwise.tables.reading.options import Grid, Request
+from layerwise.tables.reading.source import Content, decode, size_of
+from layerwise.tables.reading.typed import EXACT_INTEGERS, from_numbers, spell, to_column
 
-PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x00")
 # Between records: spaces, commas, comments and code fences.
 _GAP = re.compile(r"(?:[\s,]|(?:#|//|```).*)++")
-
-
-def read_parquet(content: Content, request: Request) -> Grid:
-    with opening_parquet(content, request) as file:
-        _check_size(file.metadata.num_rows, file.metadata.num_columns, request)
-        return arrow_grid(file.read(), request)
-
-
-@contextmanager
-def opening_parquet(content: Content, request: Request, **settings: Any) -> Iterator[Any]:
-    # Polars' own reader is not used, because a damaged file can make it abort the process.
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    try:
-        with open_content(content) as stream:
-            yield parquet.ParquetFile(stream, page_checksum_verification=True, **settings)
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
-        raise request.refusal(f"the Parquet file is damaged ({quote(str(error))}).") from None
-
-
-def arrow_grid(stored: Any, request: Request) -> Grid:
-    stored.validate(full=True)
-    whole = map(pl.Series, stored.column_names, stored.columns)
-    columns = [flat for column in whole for flat in _flattened(column)]
-    plain = [_plain(column) for column in columns if _is_plain(column)]
-    if unusable := [column.name for column in columns if not _is_plain(column)]:
-        note(request.about(f"lists or bytes in {name_columns(unusable)} were left out."))
-    return _grid(plain, request)
+_ARROW_TYPES = {str: "string", int: "double", float: "double", bool: "bool", NoneType: None}
 
 
 def read_json(content: Content, request: Request) -> Grid:
     """Read one object a line, or one array of objects."""
     check_memory(10 * size_of(content), f"Reading {request.name}")
-    records = [dict(_fields(record)) for record in _records(decode(content, request), request)]
-    keys = dict.fromkeys(key for record in records for key in record)
-    _check_size(len(records), len(keys), request)
-    columns = [
-        to_column(key.encode(errors="replace").decode(), [record.get(key) for record in records])
-        for key in keys
-    ]
-    return _grid(columns, request)
+    text = decode(content, request)
+    return named_grid(_read_regular(text, request) or _read_any(text, request), request)
+
+
+def _read_regular(text: str, request: Request) -> list[pl.Series] | None:
+    """Read a long file whose first records show every field, each with plain values of one type."""
+    import pyarrow as pa
+    from pyarrow import json as arrow_json
+
+    head = list(islice(_records(text, request), HEAD_ROWS)) if text.startswith("{") else []
+    fields = dict.fromkeys(
+        (key, _ARROW_TYPES.get(type(value), "")) for record in head for key, value in record.items()
+    )
+    types = dict.fromkeys((key for key, _ in fields), "string") | {k: t for k, t in fields if t}
+    if len(head) < HEAD_ROWS or any(kind == "" for _, kind in fields):
+        return None
+    request.check_size(text.count("{"), len(types))
+    try:
+        options = arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior="error")
+        table = arrow_json.read_json(io.BytesIO(text.encode()), parse_options=options)
+        table.validate(full=True)
+    except (pa.ArrowException, UnicodeError):
+        return None
+    columns = list(map(pl.Series, table.column_names, table.columns))
+    if any(c.dtype.is_float() and (c.abs() >= EXACT_INTEGERS).any() for c in columns):
+        return None
+    return [from_numbers(c) if c.dtype.is_float() else _as_text(c) for c in columns]
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    text = column.cast(pl.String)
+    return text.str.to_titlecase() if column.dtype == pl.Boolean else text.replace("", None)
+
+
+def _read_any(text: str, request: Request) -> list[pl.Series]:
+    records = list(_records(text, request))
+    if dict in set(map(type, chain.from_iterable(map(dict.values, records)))):
+        records = [dict(_fields(record)) for record in records]
+    keys = dict.fromkeys(chain.from_iterable(records))
+    request.check_size(len(records), len(keys))
+    return [to_column(spell(key), [record.get(key) for record in records]) for key in keys]
 
 
 def _records(text: str, request: Request) -> Iterator[dict[str, Any]]:
@@ -91,58 +97,3 @@ def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from _fields(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
-
-
-def _flattened(column: pl.Series) -> Iterator[pl.Series]:
-    if column.dtype != pl.Struct:
-        yield column
-        return
-    for field in column.struct.unnest():
-        yield from _flattened(field.alias(f"{column.name}.{field.name}"))
-
-
-def _is_plain(column: pl.Series) -> bool:
-    return not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
-
-
-def _plain(column: pl.Series) -> pl.Series:
-    """Convert to the few types that a text file gives."""
-    dtype = column.dtype
-    if dtype.is_integer():
-        whole = column.cast(pl.Int64, strict=False)
-        return whole if whole.null_count() == column.null_count() else column.cast(pl.String)
-    if dtype.is_numeric():
-        return column.cast(pl.Float64)
-    if isinstance(dtype, pl.Datetime):
-        # The stored count is from the epoch in UTC, whatever the zone.
-        per_day = 86_400 * {"ms": 10**3, "us": 10**6, "ns": 10**9}[dtype.time_unit]
-        return (
-            _in_calendar(column, per_day).cast(pl.Datetime(dtype.time_unit)).dt.cast_time_unit("us")
-        )
-    if dtype == pl.Date:
-        return _in_calendar(column, 1).cast(pl.Date)
-    if dtype == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
-    return column if dtype in (pl.Boolean, pl.Time) else column.cast(pl.String)
-
-
-def _in_calendar(column: pl.Series, per_day: int) -> pl.Series:
-    """Databases store "infinity" as a date far outside the years 1 to 9999. It is missing."""
-    counts = column.to_physical()
-    return counts.set(
-        (counts // per_day).is_between(-719_162, 2_932_896).not_().fill_null(False), None
-    )
-
-
-def _check_size(height: int, width: int, request: Request) -> None:
-    request.check_width(width)
-    check_memory(16 * height * width, f"Reading {request.name}")
-
-
-def _grid(columns: list[pl.Series], request: Request) -> Grid:
-    if not columns or not len(columns[0]):
-        raise request.refusal("it has no rows of data.")
-    names = from_header([column.name for column in columns], request)
-    return Grid(
-        pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    )

@@ -10,7 +10,8 @@ from layerwise.tables.reading.delimited import read_delimited
 from layerwise.tables.reading.idx import starts_as_idx
 from layerwise.tables.reading.meaning import give_meaning
 from layerwise.tables.reading.options import Expected, Grid, Reading, ReadOptions, Request, quote
-from layerwise.tables.reading.records import PARQUET_STARTS, read_json, read_parquet
+from layerwise.tables.reading.parquet import PARQUET_STARTS, read_parquet
+from layerwise.tables.reading.records import read_json
 from layerwise.tables.reading.source import Content, head_of, load, name_of, refusing_faults
 
 # A first record, perhaps after a byte order mark and a comment or a code fence.
@@ -93,11 +94,10 @@ def _read_grid(content: Content, request: Request) -> Grid:
 
 
 def _check_cells(table: pl.DataFrame, request: Request) -> None:
-    for column in table:
-        if column.dtype != pl.String or column.estimated_size() <= MAX_CELL_BYTES:
-            continue
-        if len(rows := (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()):
+    for column in table.select(pl.selectors.string().str.len_bytes().max()):
+        if (column.item() or 0) > MAX_CELL_BYTES:
+            row = table[column.name].str.len_bytes().arg_max() or 0
             raise request.refusal(
-                f"column {quote(column.name)} has a cell in data row {rows[0] + 1} that is "
+                f"column {quote(column.name)} has a cell in data row {row + 1} that is "
                 f"over the limit of {describe_size(MAX_CELL_BYTES)}."
             )

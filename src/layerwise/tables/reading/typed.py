@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta
+from types import NoneType
 from typing import Any
 
 import polars as pl
 
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
@@ -15,7 +16,7 @@ def spell(cell: Any) -> str:
     """Write a cell as a CSV file would have it."""
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT_INTEGERS:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_INTEGERS:
         return str(int(cell))
     if isinstance(cell, str):
         # JSON can hold half of a surrogate pair, which is not text.
@@ -25,16 +26,18 @@ def spell(cell: Any) -> str:
 
 def to_column(name: str, cells: Sequence[Any]) -> pl.Series:
     """Keep fractions as numbers, since as text 1.234 is ambiguous. Spell out everything else."""
-    filled = [cell for cell in cells if cell not in (None, "")]
-    numeric = all(
-        type(cell) is float or (type(cell) is int and abs(cell) < _EXACT_INTEGERS)
-        for cell in filled
-    )
-    if numeric and not all(float(cell).is_integer() for cell in filled):
-        return pl.Series(
-            name, [None if cell == "" else cell for cell in cells], pl.Float64, strict=False
-        )
+    cells = [None if cell == "" else cell for cell in cells]
+    kinds = set(map(type, cells)) - {NoneType}
+    whole = (cell for cell in cells if type(cell) is int) if int in kinds else ()
+    if kinds <= {int, float} and max(map(abs, whole), default=0) < EXACT_INTEGERS:
+        return from_numbers(pl.Series(name, cells, pl.Float64, strict=False))
     return pl.Series(name, [_spell_beside_text(cell) or None for cell in cells], pl.String)
+
+
+def from_numbers(numbers: pl.Series) -> pl.Series:
+    """Whole numbers are spelled out, and then read as they would be in a CSV file."""
+    whole = (numbers == numbers.round()) & (numbers.abs() < EXACT_INTEGERS)
+    return numbers.cast(pl.Int64).cast(pl.String) if whole.all() else numbers
 
 
 def _spell_beside_text(cell: Any) -> str:

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from operator import itemgetter
 from typing import IO, Any, BinaryIO, cast
 
 import polars as pl
@@ -65,8 +66,8 @@ def _spanned_cells(part: IO[bytes]) -> int:
     overlap = b""
     for chunk in chunks_of(cast(BinaryIO, part)):
         if found := _CELL.findall(overlap + chunk):
-            height = max(height, *(int(row) for _, row in found))
-            width = max(width, *map(_column_number, {letters for letters, _ in found}))
+            letters, rows = (set(map(itemgetter(part), found)) for part in (0, 1))
+            height, width = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
         overlap = chunk[-300:]
     return height * width
 
@@ -115,6 +116,8 @@ def _named_sheet(names: list[str], request: Request) -> str:
 
 def _likeliest_sheet(book: Any, names: list[str], request: Request) -> str:
     """Take the first sheet that is not dwarfed by another, as a cover or a legend is."""
+    if len(names) == 1:
+        return names[0]
     sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sizes = {sheet.name: sheet.height * sheet.width for sheet in sheets if sheet.start is not None}
     if not sizes:

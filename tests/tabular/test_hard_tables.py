@@ -10,6 +10,9 @@ from sklearn.metrics import log_loss, recall_score
 
 import layerwise as lw
 from layerwise import limits
+from layerwise.training.ensemble.member import Job, Member, RoundLearner, starting_state
+from layerwise.training.ensemble.recipes import Recipe
+from layerwise.training.ensemble.task import Problem, prepare
 
 X = np.random.default_rng(0).normal(size=(600, 3))
 SIGN = X[:, 0] + X[:, 1] > 0
@@ -140,3 +143,17 @@ def test_a_job_beyond_the_memory_is_refused_with_its_size(classifier):
     labels = np.arange(5_000_000) % 10_000
     with pytest.raises(lw.InputError, match=r"5,000,000 rows needs about [\d.]+ TiB of memory"):
         classifier().fit(labels[:, None], labels)
+
+
+@pytest.mark.parametrize(("latest_loss", "stops"), [(0.7, False), (1.3, True)])
+def test_a_network_is_given_up_only_if_its_latest_weights_overfit_too(latest_loss, stops):
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    task = prepare(Problem(x, x[:, 0], classify=False), "fast", 0)
+    job = Job(Recipe("small", (8,), steps=64, batch_size=16, rate=0.01), 0, 0)
+    learner = RoundLearner(task, job, starting_state(task, job))
+    of_average = iter([1.0, 1.3, 1.3, 1.3, 1.3])
+    learner.validation_loss, learner.held_loss = lambda _: next(of_average), lambda: latest_loss
+    member = Member(job, learner)
+    for _ in range(5):
+        member.close_round(0.5)
+    assert (member.state.ending is not None) == stops

@@ -120,6 +120,10 @@ class RoundLearner:
     def training_loss(self, parameters: Parameters) -> float:
         return self._assess(parameters, self.fold.training)[0]
 
+    def held_loss(self) -> float:
+        """Judge the latest weights, and keep nothing."""
+        return self._assess(self.parameters, self.fold.held)[0]
+
     def _assess(self, parameters: Parameters, rows: Array) -> tuple[float, Array]:
         if self._predictor is None or self._predictor.parameters is not parameters:
             self._predictor = Predictor(parameters)
@@ -156,13 +160,20 @@ class Member:
             if progress.average is None:
                 raise
             run.ending = Ending.STALLED  # its best round so far still counts
-        curve, rise = progress.validation_losses, HOPELESS_RISE + self.job.recipe.slack
-        # A high rate can raise the validation loss for a while, but then also the training loss.
-        rising = curve and min(curve[-HOPELESS_ROUNDS:]) > rise * min(curve)
-        overfitting = rising and loss < OVERFIT_GAP * min(curve)
-        stopped = overfitting or run.epochs >= self.job.rounds
+        stopped = run.epochs >= self.job.rounds or self._is_overfitting(loss)
         self.state.fraction = run.fraction
         self.state.ending = run.ending or (Ending.STALLED if stopped else None)
+
+    def _is_overfitting(self, training_loss: float) -> bool:
+        """A high rate can raise the validation loss for a while, but then also the training loss.
+
+        It can also spoil the average of the weights alone, so the latest weights are judged too.
+        """
+        curve, learner = self.state.progress.validation_losses, self.learner
+        if not curve or training_loss >= OVERFIT_GAP * min(curve):
+            return False
+        hopeless = (HOPELESS_RISE + self.job.recipe.slack) * min(curve)
+        return min(curve[-HOPELESS_ROUNDS:]) > hopeless and learner.held_loss() > hopeless
 
     def snapshot(self) -> MemberState:
         return copy.deepcopy(self.state)

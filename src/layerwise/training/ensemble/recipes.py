@@ -11,6 +11,7 @@ from layerwise.tables.encoding import Encoding
 
 LINEAR = "linear"
 WIDE_TABLE = 200  # columns
+MANY_ROWS = 64_000  # beyond this, fewer networks make fewer passes
 ROWS_FOR_LARGE = 5000  # fewer can rarely show that a costly recipe is the best
 
 
@@ -55,13 +56,16 @@ def preset_for(name: str, encoding: Encoding, n_rows: int) -> Preset:
     preset = PRESETS[name]
     if encoding.is_pixels and n_rows > 10_000:
         return preset._replace(folds=2 * (preset.folds // 4) or 1, networks=0, held_rows=2000)
-    return preset._replace(networks=0) if n_rows > 100_000 else preset
+    if n_rows <= MANY_ROWS:
+        return preset
+    folds = math.ceil(preset.folds * (3 if n_rows <= 10 * MANY_ROWS else 2) / 5)
+    return preset._replace(folds=folds, networks=0, held_rows=min(preset.held_rows, n_rows // 10))
 
 
 def recipes_for(encoding: Encoding, n_rows: int, classify: bool, preset: Preset) -> list[Recipe]:
     """Return the linear baseline, then the candidates."""
     batch_size = min(max(2 ** round(math.log2(n_rows / 60)), 32), 256)
-    passes = max(3, 26 * min(1, math.sqrt(100_000 / n_rows)))
+    passes = max(3, 26 * min(1, math.sqrt(MANY_ROWS / n_rows)))
     steps = round(preset.length * max(min(1200, 200 + 4 * n_rows), passes * n_rows / batch_size))
     sized = partial(Recipe, steps=steps, batch_size=batch_size)
     rates = (0.04, 0.04, 0.04, 0.08) if classify else (0.05, 0.08, 0.1, 0.05)

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import layerwise as lw
+from layerwise.tables.features import NUMPY_FEATURES
 from layerwise.tables.profiling import profile
 
 FORMS = {
@@ -170,3 +171,13 @@ def test_less_usual_types_are_learned(regressor):
     kinds = [column.kind for column in model.model_.inputs.columns]
     assert kinds == ["number", "number", "time", "date", "category"]
     assert model.summary_.scores["r2"] > 0.95
+
+
+@pytest.mark.parametrize("size", [1e-310, 1e-5, 1, 1e200, 1e307])
+@pytest.mark.parametrize("n_edges", [2, 49, 128, 256])
+def test_many_values_follow_a_curve_as_numpy_says(n_edges, size):
+    random = np.random.default_rng(n_edges)
+    edges = np.unique(random.normal(size=n_edges)) * size
+    x, heights = np.append(edges, 2 * size * random.normal(size=2000)), np.arange(float(n_edges))
+    found = NUMPY_FEATURES.interpolate(x, edges, heights)
+    np.testing.assert_allclose(found, np.interp(x, edges, heights), rtol=1e-13)

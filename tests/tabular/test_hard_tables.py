@@ -148,7 +148,7 @@ def test_a_job_beyond_the_memory_is_refused_with_its_size(classifier):
 @pytest.mark.parametrize(("latest_loss", "stops"), [(0.7, False), (1.3, True)])
 def test_a_network_is_given_up_only_if_its_latest_weights_overfit_too(latest_loss, stops):
     x = np.random.default_rng(0).normal(size=(100, 2))
-    task = prepare(Problem(x, x[:, 0], classify=False), "fast", 0)
+    task = prepare(Problem(x, x.sum(axis=1), classify=False), "fast", 0)
     job = Job(Recipe("small", (8,), steps=64, batch_size=16, rate=0.01), 0, 0)
     learner = RoundLearner(task, job, starting_state(task, job))
     of_average = iter([1.0, 1.3, 1.3, 1.3, 1.3])

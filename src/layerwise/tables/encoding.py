@@ -18,7 +18,7 @@ from layerwise.tables.frames import as_frame
 from layerwise.tables.matching import match_names
 from layerwise.tables.reading import Expected, as_kind, check_conventions, interpret_table
 
-BLOCK_VALUES = 2**21  # encoded at a time, so that the transposing stays in the cache
+BLOCK_VALUES = 2**20  # encoded at a time, so that the transposing stays in the cache
 
 
 class Encoding(Struct, tag="table", frozen=True, dict=True):

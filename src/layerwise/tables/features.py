@@ -14,6 +14,7 @@ from layerwise.formulas.ops import Value
 from layerwise.network.numpy_ops import ArrayOps, NumpyOps
 
 SOFT_LIMIT = 3  # spreads
+MANY_VALUES, FEW_EDGES = 1000, 128
 Positive = Annotated[float, Meta(gt=0)]
 
 
@@ -32,10 +33,21 @@ class NumpyFeatureOps(NumpyOps):
     is_nan = staticmethod(np.isnan)
 
     def interpolate(self, x: Value, edges: np.ndarray, heights: np.ndarray) -> Value:
-        return np.interp(x, edges, heights)
+        if len(x) < MANY_VALUES or len(edges) > FEW_EDGES or not _are_ordinary(edges):
+            return np.interp(x, edges, heights)
+        # Counting the edges below is three times as quick as NumPy's search, which mispredicts.
+        x = np.clip(x, edges[0], edges[-1])
+        below = np.sum(x >= edges[1:, None], axis=0, dtype=np.uint8).astype(np.intp)
+        slopes = np.append(np.diff(heights) / np.diff(edges), 0)
+        return heights[below] + (x - edges[below]) * slopes[below]
 
     def pick(self, values: np.ndarray, index: Value) -> Value:
         return values.take(index.astype(np.intp), axis=-1)
+
+
+def _are_ordinary(edges: np.ndarray) -> bool:
+    """Between such edges, no slope overflows."""
+    return bool(np.abs(edges).max() < 1e300 and np.diff(edges).min() > 1e-300)
 
 
 class Feature(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Every example in the README and the docs runs as it stands."""
+"""Every example in the README and the docs runs as it stands; tests/cluster has Dask's."""
 
 import os
 import re
@@ -35,7 +35,8 @@ def test_python_examples_run(page, folder):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
 def test_command_examples_run(page, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for command in re.findall(r"^\$ (layerwise .*)", "".join(blocks(page, "console")), re.M):
+    lines = "".join(blocks(page, "console")).replace("\\\n", "")
+    for command in re.findall(r"^\$ (layerwise .*)", lines, re.M):
         done = subprocess.run(
             command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
         )

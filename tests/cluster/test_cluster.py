@@ -1,6 +1,8 @@
 import json
 import logging
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -106,6 +108,22 @@ def test_the_command_has_workers_read_a_large_file(cluster, tmp_path, monkeypatc
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["rows"] == len(TABLE)
     assert loss_of(lw.load(tmp_path / "table.lw")) < 0.5
+
+
+def test_the_examples_in_the_docs_run(cluster, tmp_path, monkeypatch):
+    root = Path(__file__).parents[2]
+    page = (root / "docs" / "scaling.md").read_text("utf-8")
+    page = page.replace("tcp://10.0.0.1:8786", cluster.address)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("LAYERWISE_MEMORY")
+    shutil.copytree(root / "examples", "examples")
+    command = re.search(r"^layerwise (train .* --scheduler .*)", page, re.M)[1]
+    subprocess.run([sys.executable, "-m", "layerwise", *command.split()], check=True)
+    dd.from_pandas(TABLE[:600], npartitions=2).to_parquet("events")
+    names = {"lw": lw, "X": SMALL[0], "y": SMALL[1]}
+    exec(re.search(r"^```py\n(.*?)^```", page, re.M | re.S)[1], names)
+    names["client"].close()
+    assert loss_of(names["model"]) < 0.65 and lw.load("penguins.lw").summary_.learned
 
 
 def test_bad_requests_are_refused(monkeypatch):

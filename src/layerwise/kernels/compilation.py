@@ -42,6 +42,11 @@ def kernel(function: Function, **options: Any) -> Function:
     return register_jitable(**(OPTIONS | options))(function)
 
 
+def inlined(function: Function) -> Function:
+    """A kernel that is a part of its caller, so that no record is copied to call it."""
+    return kernel(function, forceinline=True)
+
+
 def view(function: Function) -> Function:
     """A kernel that returns part of an array, which Numba allows only with its runtime."""
     return kernel(function, _nrt=True, forceinline=True)

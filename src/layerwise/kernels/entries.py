@@ -14,6 +14,7 @@ from layerwise.kernels.records import (
     DECAY,
     DROPOUT,
     RATE,
+    WEIGHT,
     Answers,
     Net,
     Pass,
@@ -51,7 +52,9 @@ def train(
         picked, plan = batch[start:stop], run.schedule[index]
         if picked.size == 0:
             break
-        step = Step(plan[RATE], plan[DECAY], plan[records.WEIGHT], part == 0, stop >= batch.size)
+        opens, closes, key = part == 0, stop >= batch.size, run.first_key + chunk
+        step = Step(plan[RATE], plan[DECAY], plan[DROPOUT], key, plan[WEIGHT], opens, closes)
+        queue = run.order[index * run.batch_size + start :]  # these rows, then those to fetch ahead
         share_of_pass = batch.size / step.total_weight / run.order.size
 
         # First each share of the rows goes forwards and backwards. Then each share of the weights
@@ -62,20 +65,8 @@ def train(
                 if learning:
                     loss = learn(net, rows, picked, scratch, solver, step, share, shares)
                 else:
-                    queue = run.order[index * run.batch_size + start :]
-                    dropout = plan[DROPOUT], run.first_key + chunk
                     loss = _propagate(
-                        net,
-                        rows,
-                        answers,
-                        queue,
-                        picked.size,
-                        scratch,
-                        solver,
-                        step,
-                        dropout,
-                        share,
-                        shares,
+                        net, rows, answers, queue, picked.size, scratch, solver, step, share, shares
                     )
                 run.losses[share, 0] += share_of_pass * loss
                 finish_share(team, share, phase)
@@ -95,13 +86,13 @@ def _propagate(
     scratch: Scratch,
     solver: Solver,
     step: Step,
-    dropout: tuple[float, int],
     share: int,
     shares: int,
 ) -> float:
     """Take a share of the chunk's rows forwards and backwards, and return their loss."""
     top, bottom = share_of(count, lanes_of(scratch.flat), share, shares)
-    pooled, count, (factor, key) = len(solver.gradients) > 1, bottom - top, dropout
+    pooled, count = len(solver.gradients) > 1, bottom - top
+    factor, key = step.dropout, step.dropout_key
     if pooled:  # no other thread reads these rows, so keep them clear of its prefetching
         scratch = Scratch(scratch.flat[share * (scratch.flat.size // shares) :], scratch.capacity)
     spare = views.spare_of(net, scratch, share)

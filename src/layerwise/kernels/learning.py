@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from layerwise.kernels import views
-from layerwise.kernels.compilation import kernel
+from layerwise.kernels.compilation import inlined, kernel
 from layerwise.kernels.product import NO_TWINS, distance, multiply
 from layerwise.kernels.records import Net, Rows, Scratch, Solver
 from layerwise.kernels.routines import inputs
@@ -28,6 +28,8 @@ TARGET_ONLY = (1, 0, 0)  # as twins: a byte further on is the same cache line
 class Step(NamedTuple):
     rate: float
     decay: float
+    dropout: float
+    dropout_key: int
     total_weight: float
     opens: bool  # this chunk is the first of its batch
     closes: bool  # and/or the last
@@ -66,7 +68,7 @@ def learn(
     count, spare, penalty = picked.size, views.spare_of(net, scratch, share), 0.0
     pooled = len(solver.gradients) > 1
     for level in range(1, net.levels.size):
-        here, pace = net.levels[level], solver.pace[level]
+        here = net.levels[level]
         below = views.values_of(net.levels[level - 1], scratch, 0, count, 1)
         deltas = views.deltas_of(here, scratch, 0, count)
         weights = views.weights_into(net, level, net.parameters)
@@ -84,9 +86,7 @@ def learn(
             block = weights[top : min(top + height, stop)]
             factors, summed = below[:0], gradient[top if kept else start :][: len(block)]
             if pooled:
-                for other in range(shares if step.closes else 0):
-                    if other != share:
-                        add_block(summed, (other - share) * solver.gradients.strides[0])
+                _pool(summed, solver, share, shares if step.closes else 0)
             elif unstored:
                 factors, summed = below[:, top:], deltas
             elif not sparse:
@@ -94,23 +94,50 @@ def learn(
                 merge = REPLACE if step.opens else ADD
                 left, skips = below.T[top : top + len(block)], net.skips_zeros and level == 1
                 multiply(summed, left, deltas, merge, twins, spare, skips)
-            if not step.closes:
-                continue
-
-            n = min(len(block), len(weights) - 1 - top)  # the last row holds the biases
-            if solver.penalty:
-                sum_squares(spare, block[:n])
-                penalty += 0.5 * solver.penalty * spare[0, 0]
-            rate, decay = pace["weight_rate"], pace["decay"]
-            _descend(net, solver, step, block[:n], factors, summed, rate, decay, solver.penalty)
-            if n < len(block):
-                rest, rate = summed if len(factors) else summed[n:], pace["bias_rate"]
-                _descend(net, solver, step, block[n:], factors[:, n:], rest, rate, 0.0, 0.0)
-            if sparse:
-                clear(summed)
+            if step.closes:
+                n_weights = min(len(block), len(weights) - 1 - top)  # the last row is of biases
+                penalty += _penalty(solver, block[:n_weights], spare)
+                _update(net, solver, step, level, block, n_weights, factors, summed)
+                if sparse:
+                    clear(summed)
     if net.first_knots.size and share == 0:
         _learn_inputs(net, rows.dense, picked, scratch, solver, step)
     return penalty
+
+
+@inlined
+def _pool(summed: Array, solver: Solver, share: int, shares: int) -> None:
+    for other in range(shares):
+        if other != share:
+            add_block(summed, (other - share) * solver.gradients.strides[0])
+
+
+@inlined
+def _penalty(solver: Solver, weights: Array, spare: Array) -> float:
+    if not solver.penalty:
+        return 0.0
+    sum_squares(spare, weights)
+    return 0.5 * solver.penalty * spare[0, 0]
+
+
+@inlined
+def _update(
+    net: Net,
+    solver: Solver,
+    step: Step,
+    level: int,
+    block: Array,
+    n_weights: int,
+    factors: Array,
+    summed: Array,
+) -> None:
+    """Step a block's weights, and then any biases, which have no decay and no penalty."""
+    pace, weights, biases = solver.pace[level], block[:n_weights], block[n_weights:]
+    rate, decay = pace["weight_rate"], pace["decay"]
+    _descend(net, solver, step, weights, factors, summed, rate, decay, solver.penalty)
+    if len(biases):
+        rest, rate = summed if len(factors) else summed[n_weights:], pace["bias_rate"]
+        _descend(net, solver, step, biases, factors[:, n_weights:], rest, rate, 0.0, 0.0)
 
 
 @kernel

@@ -30,7 +30,7 @@ class Graph(Recorder):
     def output(self, name: str, value: Symbol, shape: Sequence[int]) -> str:
         """Return the output's name, which gains underscores if a column has it already."""
         name = self._unused(name)
-        self._graph.node.append(helper.make_node("Identity", [value.name], [name]))
+        self._graph.node.append(helper.make_node("Identity", [value.name], [name], name))
         info = helper.make_tensor_value_info(name, _type(value.dtype), [ROWS, *shape])
         self._graph.output.append(info)
         return name
@@ -46,7 +46,7 @@ class Graph(Recorder):
                 k: _type(v) if isinstance(v, np.dtype) else v for k, v in attributes.items()
             }
             self._graph.node.append(
-                helper.make_node(operator, names, outputs, domain=domain, **given)
+                helper.make_node(operator, names, outputs, name, domain=domain, **given)
             )
         return Symbol(self, self._known[key], dtype)
 

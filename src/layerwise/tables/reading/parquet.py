@@ -17,6 +17,8 @@ PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x00")
 def read_parquet(content: Content, request: Request) -> Grid:
     with opening_parquet(content, request) as file:
         request.check_size(file.metadata.num_rows, file.metadata.num_columns)
+        if not file.metadata.num_rows:
+            raise request.refusal("it has no rows of data.")
         return arrow_grid(file.read(), request)
 
 

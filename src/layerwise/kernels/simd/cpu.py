@@ -8,6 +8,7 @@ from numba.core import codegen, config
 from layerwise.kernels.records import TALLEST
 
 X86 = platform.machine().lower() in {"x86_64", "amd64"}
+ARM = platform.machine().lower() in {"aarch64", "arm64"}
 
 
 class Registers(NamedTuple):
@@ -31,4 +32,5 @@ def registers_for(features: str) -> Registers:
 
 
 _chosen = config.CPU_FEATURES  # type: ignore[attr-defined]
-REGISTERS = registers_for(codegen.get_host_cpu_features() if _chosen is None else _chosen)
+_features = codegen.get_host_cpu_features() if _chosen is None else _chosen
+REGISTERS = registers_for(_features + ",+neon" * ARM)  # all have it, though LLVM may not say so

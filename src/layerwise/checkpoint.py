@@ -44,7 +44,7 @@ class Checkpoint(Watcher):
             if self._record.kind != KIND:
                 raise InputError(f"{path} is a model, not a checkpoint. Choose another name.")
         self._states, self._identified = dict(self._record.states), False
-        self._lock, self._due = Lock(), time.monotonic() + FIRST_SAVE
+        self._lock, self._due = Lock(), time.perf_counter() + FIRST_SAVE
 
     def planned(self, task: Task, jobs: list[Job]) -> None:
         """The rows and the first jobs identify a run. Later jobs follow from them."""
@@ -62,12 +62,12 @@ class Checkpoint(Watcher):
 
     def advanced(self, member: Member) -> None:
         self._states[member.job] = member.snapshot()
-        if time.monotonic() > self._due:
+        if time.perf_counter() > self._due:
             self.save()
 
     def save(self) -> None:
         with self._lock:
-            began = time.monotonic()
+            began = time.perf_counter()
             self._record.states = list(self._states.copy().items())
             storage.write_record(self._record, self.path)
-            self._due = began + max(FIRST_SAVE, WORK_PER_SAVE * (time.monotonic() - began))
+            self._due = began + max(FIRST_SAVE, WORK_PER_SAVE * (time.perf_counter() - began))

@@ -86,6 +86,8 @@ def read_record(path: PathLike, type_for_kind: Any) -> Any:
 
 
 def _verified_bytes(path: Path) -> bytes:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a layerwise model.")
     size = path.stat().st_size
     if size > limits.MAX_MODEL_BYTES:
         most = limits.describe_size(limits.MAX_MODEL_BYTES)

@@ -42,7 +42,9 @@ class Result(NamedTuple):
 
 
 def run_command(*arguments, stdin=b""):
-    streams = [io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2)]
+    streams = [
+        io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True) for _ in range(2)
+    ]
     with (
         pytest.MonkeyPatch.context() as patch,
         redirect_stdout(streams[0]),

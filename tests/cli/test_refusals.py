@@ -38,7 +38,7 @@ REFUSALS = {
     f"{TRAIN} --checkpoint houses.lw": "a name of its own",
     f"{TRAIN} --checkpoint penguins.lw": "is a model, not a checkpoint",
     f"{TRAIN} --checkpoint penguins.csv": "penguins.csv is not",
-    f"{TRAIN} -o absent/model.lw": "Cannot write absent/model.lw",
+    f"{TRAIN} -o absent/model.lw": f"Cannot write {Path('absent/model.lw')}",
     f"{TRAIN} -o .": "it is a folder",
     "predict absent.lw houses.csv -o penguins.csv": "absent.lw",
     "predict damaged.lw houses.csv -o penguins.csv": "damaged.lw is damaged",
@@ -53,7 +53,7 @@ REFUSALS = {
     "evaluate penguins.lw new_penguins.csv": "no column 'species'",
     "evaluate penguins.lw penguins.csv --target species --target year": "penguins",
     "info cut.lw": "cut.lw is damaged",
-    "info .": "directory",
+    "info .": "is a folder",
 }
 
 

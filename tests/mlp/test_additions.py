@@ -134,7 +134,7 @@ def test_bad_validation_rows_are_named(classes):
 
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])
 def test_a_time_limit_stops_training(kind, data, solver, monkeypatch):
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    monkeypatch.setattr(loop, "time", SimpleNamespace(perf_counter=itertools.count().__next__))
     with pytest.warns(ConvergenceWarning, match="Raise max_time"):
         model = kind(solver=solver, max_time=5, n_jobs=1, random_state=0).fit(*data)
     assert model.n_iter_ == 5

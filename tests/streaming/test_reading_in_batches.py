@@ -63,9 +63,10 @@ def test_cells_mean_the_same_as_when_read_whole(name, tmp_path):
     assert len(notes) == len(notes_of_whole), (notes, notes_of_whole)
 
 
-def test_a_note_is_given_once_and_names_the_row_in_the_file(tmp_path):
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_note_is_given_once_and_names_the_row_in_the_file(tmp_path, newline):
     rows = [f"{i / 8},{'oops' if i in (5000, 9000, 9001) else i / 4}" for i in range(3 * N)]
-    (path := tmp_path / "table.csv").write_text("a,b\n" + "\n".join(rows))
+    (path := tmp_path / "table.csv").write_text("a,b\n" + "\n".join(rows), newline=newline)
     with collecting_notes() as notes:
         read_folder(path, ReadOptions(), None)
     assert len(notes) == 1

@@ -47,7 +47,7 @@ class Clock(Watcher):
     def __init__(self):
         self.now, self.alarm = 0.0, np.inf
 
-    def monotonic(self):
+    def perf_counter(self):
         return self.now
 
     def advanced(self, member):

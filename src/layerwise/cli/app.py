@@ -74,7 +74,8 @@ def main() -> None:
     # `kill` and `docker stop` then keep the work so far, and leave no scratch files behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        encoding = None if stream.isatty() else "utf-8"  # Windows would choose one with no Greek
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = _show_note
     warnings.simplefilter("default", DataWarning)
     try:

@@ -63,8 +63,8 @@ class ProgressDisplay(Watcher):
         )
         share = sum(self._done.values()) / sum(self._work.values())
         self._bar.update(self._line, completed=share, losses=losses)
-        if self._bar.disable and time.monotonic() > self._next_log:
-            self._next_log = time.monotonic() + LOG_SECONDS
+        if self._bar.disable and time.perf_counter() > self._next_log:
+            self._next_log = time.perf_counter() + LOG_SECONDS
             display.say(f"Training {len(self._work)} networks: {share:.0%}, {losses}", stderr=True)
 
 
@@ -79,7 +79,7 @@ class TuningLog(Watcher):
         if not self._recipes:
             display.show_columns(task.encoding, stderr=True)
         self._recipes |= {job.recipe.name for job in jobs}
-        if (spent := time.monotonic() - self._wishes.began) > self._next_log:
+        if (spent := time.perf_counter() - self._wishes.began) > self._next_log:
             self._next_log = spent + max(LOG_SECONDS / 2, self._wishes.seconds / 50)
             clock = f"{spent:.0f} of {self._wishes.seconds:g} s"
             display.say(f"Tuning: {clock}, {len(self._recipes)} recipes tried", stderr=True)

@@ -1,7 +1,7 @@
 """`layerwise tune`"""
 
 from pathlib import Path
-from time import monotonic
+from time import perf_counter
 from typing import Annotated
 
 from layerwise.cli.options import Data, Learning, Reading, goal_from, option, with_groups
@@ -25,7 +25,7 @@ def tune(
 
     Example: layerwise tune churn.csv --target churned --time 600 --study churn.study
     """
-    began = monotonic()  # the imports count too
+    began = perf_counter()  # the imports count too
     from contextlib import nullcontext
 
     from layerwise.cli.progress import TuningLog

@@ -33,8 +33,8 @@ def connected(scheduler: Any) -> Iterator[Any]:
 
 def worker_threads(client: Any) -> dict[str, int]:
     """Return each worker's number of threads, once there is a worker."""
-    deadline = time.monotonic() + LONELY_SECONDS
-    while client.status == "running" and time.monotonic() < deadline:
+    deadline = time.perf_counter() + LONELY_SECONDS
+    while client.status == "running" and time.perf_counter() < deadline:
         if threads := client.nthreads():
             return dict(threads)
         time.sleep(0.2)

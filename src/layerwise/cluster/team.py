@@ -25,14 +25,14 @@ def train_for_a_spell(
     task: Task, job: Job, state: MemberState | None, seconds: float, spent: float
 ) -> tuple[MemberState, float]:
     """Return the member's state, and the seconds that it has had so far."""
-    began = time.monotonic()
+    began = time.perf_counter()
     learner = RoundLearner(task, job, state or starting_state(task, job))
     member = Member(job, learner, seconds, spent)
     while member.state.ending is None:
         member.train_round()
-        if time.monotonic() - began > SPELL_SECONDS:
+        if time.perf_counter() - began > SPELL_SECONDS:
             break
-    return member.state, spent + time.monotonic() - began
+    return member.state, spent + time.perf_counter() - began
 
 
 @dataclass
@@ -48,7 +48,7 @@ class ClusterTeam:
         return sum(worker_threads(self.client).values())
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
-        deadline, slots = time.monotonic() + seconds, self.slots
+        deadline, slots = time.perf_counter() + seconds, self.slots
         for watcher in self.watchers:
             watcher.planned(task, jobs)
         waiting = {job: job.work(task) for job in jobs}
@@ -68,7 +68,10 @@ class ClusterTeam:
         try:
             while waiting or running:
                 while waiting and len(running) < slots:
-                    job, left = max(waiting, key=waiting.__getitem__), deadline - time.monotonic()
+                    job, left = (
+                        max(waiting, key=waiting.__getitem__),
+                        deadline - time.perf_counter(),
+                    )
                     if left > 0 or not (latest or running or self.finished):
                         share = allowance(job, waiting, left, slots)
                         submit(job, resumed(job, self.watchers), share, 0.0)

@@ -37,7 +37,7 @@ class TorchTeam:
     slots = 1  # recipes take turns
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         for watcher in self.watchers:
             watcher.planned(task, jobs)
         waiting = [(sum(job.work(task) for job in group), group) for group in _groups(task, jobs)]
@@ -45,12 +45,14 @@ class TorchTeam:
         members: dict[Job, Member] = {}
         try:
             with self._using_device():
-                while waiting and (time.monotonic() < deadline or not (members or self.finished)):
+                while waiting and (
+                    time.perf_counter() < deadline or not (members or self.finished)
+                ):
                     total = sum(work for work, _ in waiting)
                     work, group = waiting.pop()
                     learners = self._learners(task, group)
                     stepper = BatchedStepper(learners, self._rows_of(task))
-                    allowance = (deadline - time.monotonic()) * work / total
+                    allowance = (deadline - time.perf_counter()) * work / total
                     batch = [Member(learner.job, learner, allowance) for learner in learners]
                     members |= zip(group, batch, strict=True)
                     self._finish(batch, stepper)

@@ -54,4 +54,4 @@ def joined(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _kind(message: str) -> str:
-    return _PARTICULARS.sub("", re.sub(r"^.*?: ", "", message))
+    return _PARTICULARS.sub("", re.sub(r"^.*?: | Seen in .*$", "", message))

@@ -71,7 +71,7 @@ class Run:
         self.ending: Ending | None = None
         self.interrupted = False  # another thread sets this to end the current epoch early
         self.start = learner.parameters.flat.copy()
-        self._began = time.monotonic() - spent  # of the plan's seconds, before this run
+        self._began = time.perf_counter() - spent  # of the plan's seconds, before this run
         self._blow_up: float | None = None
         if plan.early_stopping != (self.progress.best is not None):  # another loss is watched now
             self.progress.best, self.progress.best_loss, self.progress.stalled = None, None, 0
@@ -108,7 +108,7 @@ class Run:
         # Short of time, the schedule is squeezed into the epochs that remain affordable.
         remaining = self.plan.epochs - self.epochs
         if self.epochs and math.isfinite(self.plan.seconds):
-            spent = time.monotonic() - self._began
+            spent = time.perf_counter() - self._began
             affordable = (self.plan.seconds - spent) * self.epochs / spent
             remaining = max(1, min(remaining, int(affordable)))
         span, steps = (1 - self.fraction) / remaining, self.learner.n_steps
@@ -161,7 +161,7 @@ class Run:
         return Ending.TIME if self.fraction >= 1 or not self.keep_going() else None
 
     def keep_going(self) -> bool:
-        return not self.interrupted and time.monotonic() - self._began < self.plan.seconds
+        return not self.interrupted and time.perf_counter() - self._began < self.plan.seconds
 
     def check(self, loss: float) -> None:
         """Raise if the loss has blown up, and put the starting weights back."""

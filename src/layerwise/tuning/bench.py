@@ -19,12 +19,12 @@ class Bench:
         self.task, self.team, self.seed, self.seconds = task, team, seed, seconds
         self.outcomes: dict[Recipe, list[Outcome]] = defaultdict(list)
         self.slots = team.slots
-        self._seeds, self._deadline = seeds_from(seed), time.monotonic() + seconds
+        self._seeds, self._deadline = seeds_from(seed), time.perf_counter() + seconds
         self._spent = self._work = 0.0
 
     @property
     def left(self) -> float:
-        return self._deadline - time.monotonic()
+        return self._deadline - time.perf_counter()
 
     def job(self, recipe: Recipe, fold: int | None) -> Job:
         if fold is not None:
@@ -49,7 +49,7 @@ class Bench:
         return networks * Job(recipe, 0, 0).work(self.task) * self._spent / (self._work or 1)
 
     def train(self, jobs: list[Job], seconds: float) -> list[Outcome]:
-        began, n_before = time.monotonic(), len(self.team.finished)
+        began, n_before = time.perf_counter(), len(self.team.finished)
         try:
             self.team.train(self.task, jobs, seconds)
         finally:  # after Ctrl-C too
@@ -58,7 +58,7 @@ class Bench:
                 self.outcomes[outcome.job.recipe].append(outcome)
             del self.team.finished[1:]  # with none, a team trains a network even out of time
         work = sum(o.job.work(self.task) * len(o.history.training) / ROUNDS for o in outcomes)
-        self._spent = MEMORY * self._spent + time.monotonic() - began
+        self._spent = MEMORY * self._spent + time.perf_counter() - began
         self._work = MEMORY * self._work + work
         return outcomes
 

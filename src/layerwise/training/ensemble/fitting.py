@@ -28,12 +28,12 @@ class Wishes:
     preset: str = "default"
     seconds: float = math.inf
     threshold: float | str | None = None
-    began: float = field(default_factory=time.monotonic, compare=False)
+    began: float = field(default_factory=time.perf_counter, compare=False)
 
     @property
     def seconds_left(self) -> float:
         """Training keeps a part of the time, however long the reading took."""
-        return max(self.seconds - (time.monotonic() - self.began), self.seconds / 5)
+        return max(self.seconds - (time.perf_counter() - self.began), self.seconds / 5)
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:

@@ -23,7 +23,7 @@ def race(
     task: Task, recipes: list[Recipe], preset: Preset, team: Team, seed: int, seconds: float
 ) -> list[Outcome]:
     """Return the outcomes of the recipes that were kept, and of the linear baseline."""
-    deadline, folds = time.monotonic() + seconds, task.split.folds
+    deadline, folds = time.perf_counter() + seconds, task.split.folds
     seeds = seeds_from(seed)
     outcomes: list[Outcome] = []
     kept = [recipe for recipe in recipes if recipe.name != LINEAR]
@@ -45,7 +45,7 @@ def race(
             jobs += [Job(recipe, None, next(seeds), rounds) for _ in range(count)]
         else:
             jobs += [Job(recipe, n % len(folds), next(seeds)) for n in range(len(earlier), count)]
-    return outcomes + team.train(task, jobs, deadline - time.monotonic())
+    return outcomes + team.train(task, jobs, deadline - time.perf_counter())
 
 
 def seeds_from(seed: int) -> Iterator[int]:

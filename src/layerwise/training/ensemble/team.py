@@ -67,7 +67,7 @@ class LocalTeam:
         return allowed_threads(self.n_jobs)
 
     def train(self, task: Task, jobs: list[Job], seconds: float = math.inf) -> list[Outcome]:
-        threads, deadline = self.slots, time.monotonic() + seconds
+        threads, deadline = self.slots, time.perf_counter() + seconds
         sizes = [
             building.architecture_for(j.recipe, task.encoding, task.target).n_parameters
             for j in jobs
@@ -81,7 +81,7 @@ class LocalTeam:
         stop: list[bool] = []
 
         def train_member(job: Job) -> None:
-            left = deadline - time.monotonic()
+            left = deadline - time.perf_counter()
             share = allowance(job, waiting.copy(), left, threads)
             del waiting[job]
             if stop or (left <= 0 and (done or running or self.finished)):

@@ -1,6 +1,7 @@
 """Results on the terminal. Users' text is never read as markup or as control codes."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -52,7 +53,9 @@ def show_table(
     screen = console(stderr)
     with screen.capture() as captured:
         screen.print(table)
-    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", file=screen.file)
+    # Unlike the console's own file, `sys.stderr` keeps clear of a progress bar.
+    lines = (line.rstrip() for line in captured.get().splitlines())
+    print(*lines, sep="\n", file=sys.stderr if stderr else sys.stdout)
 
 
 def show_columns(inputs: Encoding | NumericInputs, stderr: bool = False) -> None:

@@ -1,7 +1,6 @@
 """How training goes, on standard error: a bar in a terminal, and a few lines in a log."""
 
 import time
-from types import TracebackType
 from typing import Self
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -13,20 +12,18 @@ from layerwise.training.ensemble.task import Task
 from layerwise.training.ensemble.team import Watcher
 
 LOG_SECONDS = 10
+ROOM_FOR_LOSSES = 80  # columns of the terminal
 
 
 class ProgressDisplay(Watcher):
     def __init__(self) -> None:
         screen = display.console(stderr=True)
-        columns = (
+        self._bar = Progress(
             TextColumn("{task.description}"),
             BarColumn(),
             TaskProgressColumn(),
             TimeElapsedColumn(),
-        )
-        self._bar = Progress(
-            *columns,
-            TextColumn("{task.fields[losses]}"),
+            TextColumn("{task.fields[losses]}" if screen.width >= ROOM_FOR_LOSSES else ""),
             console=screen,
             transient=True,
             disable=not screen.is_terminal,
@@ -40,7 +37,7 @@ class ProgressDisplay(Watcher):
         self._bar.start()
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
 

@@ -29,7 +29,7 @@ class Rounds(logging.Handler):
         self.measures.append(record.args)
 
 
-def measure(folder: Path, n_workers: int, preset: str, n_jobs: int | None) -> tuple[float, float]:
+def measure(folder: Path, n_workers: int, preset: str, n_jobs: int) -> tuple[float, float]:
     test, log = table_of(100_000, 0), logging.getLogger("layerwise.cluster")
     private = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
     private["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -60,9 +60,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--preset", default="default")
-    parser.add_argument(
-        "--jobs", type=int, help="members at a time; with 1, a round's seconds hold no queueing"
-    )
+    parser.add_argument("--jobs", type=int, default=1, help="networks at a time; more will queue")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         for start in range(0, args.rows, CHUNK_ROWS):

@@ -46,7 +46,7 @@ def test_in_a_terminal_lines_fit_and_keep_clear_of_the_progress_bar(start, width
     process = start(*arguments, stdout=terminal, stderr=terminal, env=settings)
     os.close(terminal)
     shown = b""
-    with open(screen, "rb", buffering=0) as stream, suppress(OSError):  # raised at the end
+    with os.fdopen(screen, "rb", 0) as stream, suppress(OSError):  # raised at the end
         while more := stream.read(4096):
             shown += more
     assert process.wait() == 0

@@ -47,7 +47,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in COMMANDS:
-    summary, _, example = inspect.cleandoc(command.__doc__).partition("\n\n")
+    summary, _, example = (inspect.getdoc(command) or "").partition("\n\n")
     # Click leaves a paragraph unwrapped after \b, so the example can be copied whole.
     app.command(help=f"{summary}\n\n\b\n{example}", short_help=summary)(command)
 

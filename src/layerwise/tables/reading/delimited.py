@@ -83,17 +83,18 @@ def _read_regular(content: Content, request: Request) -> Grid | None:
             )
         return None
 
+    def padded() -> int:
+        return _padded_numbers(content, separator, above) if pl.Int64 in types else 0
+
     # Polars reads 007 as 7 in silence, so the file's leading zeros are counted beside it.
-    count = partial(_padded_numbers, content, separator, above) if pl.Int64 in types else int
-    cells, n_padded = run_all(call, [partial(parsed, types), count], pl.thread_pool_size())
+    cells, n_padded = run_all(call, [partial(parsed, types), padded], pl.thread_pool_size())
     # A later cell may not be what the first rows promised.
     if types != as_text and (cells is None or _lost_zeros(cells, n_padded, separator)):
         cells = parsed(as_text)
     if cells is None or _has_short_rows(content, cells, separator, above):
         return None
-    return _grid(
-        trim(cells, layout, request), separator, "." if pl.Float64 in cells.dtypes else None
-    )
+    decimal = "." if pl.Float64 in cells.dtypes else None
+    return _grid(trim(cells, layout, request), separator, decimal)
 
 
 def _first_lines(content: Content, request: Request) -> list[str]:

@@ -1,6 +1,6 @@
 """Time and peak memory of every command and public method, beside a peer where there is one.
 
-    python benchmarks/everything.py [--rows 1000 20000 200000] [--columns 20] [--only WORD ...]
+    python benchmarks/everything.py [--rows 1000 10000 100000] [--columns 20] [--only WORD ...]
 
 The tables are generated, and `--seed` gives others. Each line runs in a process of its own, whose
 peak memory is shown. "Growth" is the last size's time and memory over those of the size before.
@@ -78,7 +78,7 @@ def duration(seconds: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 20_000, 200_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 10_000, 100_000])
     parser.add_argument("--columns", type=int, nargs="+", default=[20])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the lines' names")

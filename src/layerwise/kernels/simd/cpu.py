@@ -23,6 +23,11 @@ class Registers(NamedTuple):
         """The widest tile: the sums of the tallest, a row of operands and two more must fit."""
         return (self.number - 2) // (TALLEST + 1)
 
+    @property
+    def slow_masked_stores(self) -> bool:
+        """Those of AVX take many cycles on AMD's chips; those of AVX-512 are as quick as any."""
+        return X86 and self.n_bytes < 64
+
 
 def registers_for(features: str) -> Registers:
     """Choose by LLVM's feature string, such as "+avx,+avx2,-avx512f"."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba.core import cgutils
 
+from layerwise.kernels.simd.cpu import REGISTERS
 from layerwise.kernels.simd.ops import ops
 from layerwise.kernels.simd.values import INT32, INT64, Register, call, suffix
 
@@ -58,7 +59,10 @@ class Matrix:
             self.builder.store(value.ir, self._element_pointer(*at))
             return
         if at.inside is not None:
-            value = ops.where(at.inside, value, self[at])
+            kept = self[at]
+            if REGISTERS.slow_masked_stores:  # or LLVM would turn this blend into one
+                kept = kept.intrinsic("arithmetic.fence")
+            value = ops.where(at.inside, value, kept)
         value = value.spread(self.vector)
         self.builder.store(value.ir, self._vector_pointer(at, value.ir.type), align=self.itemsize)
 

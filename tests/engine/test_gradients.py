@@ -74,6 +74,19 @@ def test_skipping_zeros_changes_no_bit(make_problem, monkeypatch, dtype, rows, t
     assert results() == skipping
 
 
+def test_skipping_the_zeros_of_single_rows_changes_no_bit(make_problem, monkeypatch, dtype):
+    def train(skips):
+        problem = make_problem(dtype, (131, 23, 3), "tanh", rows=803, zeros=0.7)
+        state = SolverState.start("sgd", problem.parameters)
+        bound = Stepper(problem.parameters, problem.samples, Solver("sgd", 1), state)
+        assert bound._bound[0].skips_zeros == skips
+        return bound.run(np.arange(problem.rows), 0.01), problem.parameters.flat.tobytes()
+
+    skipping = train(True)
+    monkeypatch.setattr(binding, "FEWEST_TO_SKIP", np.inf)
+    assert train(False) == skipping
+
+
 def test_a_nan_among_zeros_is_not_skipped(make_problem, dtype):
     problem = make_problem(dtype, (131, 67, 3), "relu", rows=803, zeros=0.99)
     compilation.entries(np.dtype(dtype))

@@ -1,5 +1,6 @@
 """The tile, the transpose and the vector functions, on their own."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from layerwise.kernels.routines.product import ADD, FUSE, FUSE_WITH_SLOPES, REPL
 from layerwise.kernels.simd.cpu import REGISTERS, registers_for
 from layerwise.kernels.simd.machine import matrix_in
 from layerwise.kernels.simd.ops import ops
-from layerwise.kernels.simd.routine import routine
+from layerwise.kernels.simd.routine import link_routines, routine
 
 FUNCTIONS = ("exp", "log", "tanh")
 SIDE = 96
@@ -30,7 +31,8 @@ compiled = njit(**OPTIONS)
 
 @compiled
 def multiply_panel(target, left, right, rows, depth, columns, merge, to_slopes, lists):
-    terms = matrix_in(lists, 0, rows // TALLEST * (lists.size > 0), depth + 1, depth + 1)
+    n_lists = 1 if rows == 1 else rows // TALLEST
+    terms = matrix_in(lists, 0, n_lists * (lists.size > 0), depth + 1, depth + 1)
     routines.list_terms(terms, matrix_in(left, SIDE + 1, rows, depth, SIDE))
     routines.multiply_panel(
         matrix_in(target, SIDE + 1, rows, columns, SIDE),
@@ -61,6 +63,7 @@ def _apply(code, results, values, which):
 @compiled
 def _apply_compiled(results, values, which):
     _apply(results, values, which)
+    link_routines()
 
 
 def apply(name, values):
@@ -128,6 +131,14 @@ def test_functions_are_accurate_to_a_few_units_in_the_last_place(dtype, name):
     values = (np.exp(values) if name == "log" else values).astype(dtype)
     expected = getattr(np, name)(values.astype(float))
     np.testing.assert_allclose(apply(name, values), expected, rtol=8 * np.finfo(dtype).eps)
+
+
+@pytest.mark.skipif(not REGISTERS.slow_masked_stores, reason="this CPU may mask its stores")
+def test_the_end_of_a_row_is_stored_without_a_mask(dtype):
+    apply("exp", np.ones(3, dtype))
+    for assembly in _apply_compiled.inspect_asm().values():
+        assert "9layerwise6_apply" in assembly
+        assert not re.search(r"maskmovp[sd]\s+%", assembly)
 
 
 def test_functions_saturate_and_pass_nan_on(dtype):

@@ -15,7 +15,7 @@ from layerwise.network.parameters import PADDING, Array, Parameters, layout_of, 
 from layerwise.network.samples import Samples, Scaling
 
 WIDEST_PANEL = 64  # elements, on any CPU
-LISTING_COST = 24  # of looking for a tile's zeros, as a number of units in the first layer
+LISTING_COST = {TALLEST: 24, 1: 12}  # of finding the zeros of so many rows, in first-layer units
 FEWEST_TO_SKIP = 100_000  # input values: with fewer, deciding costs more than it could save
 
 
@@ -64,14 +64,15 @@ def _levels(architecture: Architecture, sparse: bool) -> tuple[Array, int]:
     return levels, int(ends[-1])
 
 
-def skipping_zeros(net: Net, rows: Rows, capacity: int) -> Net:
+def skipping_zeros(net: Net, rows: Rows, capacity: int, one_by_one: bool = False) -> Net:
     """Pixels and dummy columns are mostly zeros, which it may pay to leave out. No bit changes."""
     dense, shift = rows.dense, net.standardiser[0]
     if dense.size < FEWEST_TO_SKIP or len(dense) < TALLEST or net.first_knots.size or shift.any():
         return net
     sample = dense[np.linspace(0, len(dense) - 1, 8 * TALLEST, dtype=np.intp)]
-    skipped = 1 - sample.reshape(TALLEST, 8, -1).any(axis=0).mean()
-    if skipped * net.levels[1]["size"] < LISTING_COST:
+    height = 1 if one_by_one else TALLEST
+    skipped = 1 - sample.reshape(height, -1).any(axis=0).mean()
+    if skipped * net.levels[1]["size"] < LISTING_COST[height]:
         return net
     lists = padded((capacity + 1) * (dense.shape[1] + 2) // TALLEST)
     return net._replace(skips_zeros=True, spare_size=max(net.spare_size, lists))

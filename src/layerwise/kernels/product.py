@@ -48,7 +48,8 @@ def multiply(
     if narrow:
         left, right = right.T, left.T
     height, depth = left.shape
-    terms = matrix_in(spare, 0, height // TALLEST * skips_zeros, depth + 1, depth + 1)
+    n_lists = 1 if height == 1 else height // TALLEST
+    terms = matrix_in(spare, 0, n_lists * skips_zeros, depth + 1, depth + 1)
     if skips_zeros:
         list_terms(terms, left)
     for start in range(0, right.shape[1], panel):

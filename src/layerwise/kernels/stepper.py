@@ -36,7 +36,7 @@ class Stepper:
         self._helpers = Helpers(work.help_likely_pays) if work.threads > 1 else None
         self._chunks_per_batch = -(-self._batch_size // work.capacity)
         net = binding.bind_net(parameters, scaling, rows.starts.size > 0, work.capacity)
-        net = binding.skipping_zeros(net, rows, work.capacity)
+        net = binding.skipping_zeros(net, rows, work.capacity, self._batch_size == 1)
         copies = work.threads if work.pooled else 1
         scratch = aligned_zeros(
             copies * binding.scratch_size(net, work.capacity, work.threads), dtype

@@ -55,7 +55,7 @@ def multiply_panel(
         done = Variable(code.integer(0))
         # A tile of one row waits on its own sums, so take seven rows as four and three.
         seven = ops.where((target.rows % TALLEST).equals(1), code.integer(2), 0)
-        for height, listed in _kinds_of_tile(code, terms):
+        for height, listed in _kinds_of_tile(code, left, terms):
             stop = target.rows - (height - 1) - (seven if height == TALLEST else 0)
             for top in code.range(done.value, stop, height):
                 _fetch_twins(code, target, twins, top, height, columns)
@@ -101,10 +101,11 @@ def _tile(
     return sums
 
 
-def _kinds_of_tile(code: Code, terms: Matrix) -> Iterator[tuple[int, bool]]:
+def _kinds_of_tile(code: Code, left: Matrix, terms: Matrix) -> Iterator[tuple[int, bool]]:
     """Yield each height, and whether the tile takes only its listed terms."""
     yield from ((TALLEST, listed) for listed in code.either(terms.rows > 0))
-    yield from ((height, False) for height in TILE_HEIGHTS[1:])
+    yield from ((height, False) for height in TILE_HEIGHTS[1:-1])
+    yield from ((1, listed) for listed in code.either((terms.rows > 0) & left.rows.equals(1)))
 
 
 def _listed(code: Code, terms: Matrix, tile: Register) -> Iterator[Register]:
@@ -115,18 +116,20 @@ def _listed(code: Code, terms: Matrix, tile: Register) -> Iterator[Register]:
 
 @routine
 def list_terms(code: Code, terms: Matrix, left: Matrix) -> None:
-    """For each of the tallest tiles, list the columns of `left` that are not all zero in its rows.
+    """For each of the tallest tiles, or a lone row, list the columns that are not all zero there.
 
     The others add nothing to its sums. A list's length goes in the last column.
     """
     terms, bits = terms.as_integers(), left.as_integers()
-    for tile in code.range(0, terms.rows):
-        count = Variable(code.integer(0))
-        for k in code.range(0, left.columns):
-            any_set = reduce(or_, (bits[tile * TALLEST + row, k] for row in range(TALLEST)))
-            terms[tile, count.value] = k.convert("trunc", terms.element)  # kept only if counted
-            count.value += any_set.differs(0).convert("zext", INT64)
-        terms[tile, left.columns] = count.value.convert("trunc", terms.element)
+    for lone in code.either(left.rows.equals(1)):
+        height = 1 if lone else TALLEST
+        for tile in code.range(0, terms.rows):
+            count = Variable(code.integer(0))
+            for k in code.range(0, left.columns):
+                any_set = reduce(or_, (bits[tile * height + row, k] for row in range(height)))
+                terms[tile, count.value] = k.convert("trunc", terms.element)  # kept if counted
+                count.value += any_set.differs(0).convert("zext", INT64)
+            terms[tile, left.columns] = count.value.convert("trunc", terms.element)
 
 
 @routine

@@ -59,11 +59,10 @@ class Matrix:
             self.builder.store(value.ir, self._element_pointer(*at))
             return
         if at.inside is not None:
-            kept = self[at]
-            if REGISTERS.slow_masked_stores:  # or LLVM would turn this blend into one
-                kept = kept.intrinsic("arithmetic.fence")
-            value = ops.where(at.inside, value, kept)
+            value = ops.where(at.inside, value, self[at])
         value = value.spread(self.vector)
+        if REGISTERS.slow_masked_stores:  # LLVM would make one of any blend with what is there
+            value = value.intrinsic("arithmetic.fence")
         self.builder.store(value.ir, self._vector_pointer(at, value.ir.type), align=self.itemsize)
 
     def read(self, at: Spot, kind: ir.VectorType) -> Register:

@@ -68,10 +68,8 @@ class ClusterTeam:
         try:
             while waiting or running:
                 while waiting and len(running) < slots:
-                    job, left = (
-                        max(waiting, key=waiting.__getitem__),
-                        deadline - time.perf_counter(),
-                    )
+                    job = max(waiting, key=waiting.__getitem__)
+                    left = deadline - time.perf_counter()
                     if left > 0 or not (latest or running or self.finished):
                         share = allowance(job, waiting, left, slots)
                         submit(job, resumed(job, self.watchers), share, 0.0)

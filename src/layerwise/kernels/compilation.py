@@ -77,7 +77,7 @@ def _load(dtype: np.dtype[Any]) -> Entries:
                 trouble = f"It cannot be kept in {cache.folder_for(dtype.name)}"
                 once = "This happens once" if folder else trouble
                 logging.getLogger("layerwise").warning(
-                    f"Compiling layerwise's {dtype} engine for this machine (about 10 s). {once}."
+                    f"Compiling layerwise's {dtype} engine for this CPU (10 to 15 s). {once}."
                 )
             self.said = True
 

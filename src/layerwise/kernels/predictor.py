@@ -16,7 +16,8 @@ from layerwise.network.samples import Samples, Scaling
 BLOCK_ROWS = 48  # whole tiles and whole vectors, and few enough to stay in the nearest cache
 WIDE_BLOCK_ROWS = 240  # where the weights outgrow the cache, and each reading should serve more
 WIDE_NETWORK = 100_000
-PIECE_WORK = 40_000_000  # multiply-adds, enough to pay for waking a thread
+PIECE_WORK = 10_000_000  # multiply-adds, enough to pay for waking a thread
+LONGEST_PIECE, PIECES = 4 * PIECE_WORK, 16  # given plenty, longer pieces need less of Python
 COMPILING_WORK = 20_000_000_000  # NumPy finishes this much sooner than the engine compiles,
 LOADING_WORK = 1_500_000_000  # and this much sooner than it loads from the cache
 NUMPY_BLOCK_ROWS = 1024
@@ -78,7 +79,8 @@ class Predictor:
         net = binding.skipping_zeros(net, rows, self._block)
         predict = compilation.entries(dtype).predict
         size = binding.scratch_size(net, self._block, 1)
-        length = self._block * max(1, PIECE_WORK // (self._row_work * self._block))
+        work = min(max(PIECE_WORK, order.size * self._row_work // PIECES), LONGEST_PIECE)
+        length = self._block * max(1, work // (self._row_work * self._block))
         if order.size <= length:
             return predict(
                 net, rows, answers, order, results, np.empty(size, dtype), self._block, NO_PACE

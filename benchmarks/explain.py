@@ -1,6 +1,6 @@
 """Explanations beside SHAP's permutation explainer, on the adult table.
 
-    python benchmarks/explain.py DATA_FOLDER [--rows 200] [--model adult.lw]
+    python benchmarks/explain.py FOLDER [--rows 200] [--model adult.lw]
 
 It needs `pip install shap`. SHAP runs with its defaults (100 background rows, 500 evaluations a
 row) and is given the model at its quickest: columns already read as numbers and codes.
@@ -21,12 +21,12 @@ TRAINING_ROWS = 32_561
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds tables/adult.csv.gz")
+    parser.add_argument("data", type=Path, help="the folder that holds adult.csv.gz")
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--model", type=Path, help="a model of adult, to save training one")
     given = parser.parse_args()
 
-    table = lw.read_table(given.data / "tables" / "adult.csv.gz")
+    table = lw.read_table(given.data / "adult.csv.gz")
     X, y = table.drop("income"), table["income"]
     training, rows = X[:TRAINING_ROWS], X[TRAINING_ROWS : TRAINING_ROWS + given.rows]
     if given.model:
